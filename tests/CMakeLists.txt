@@ -1,4 +1,27 @@
-pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+# covey_add_suite(NAME SOURCES file... LIBRARIES target... [JOBS n] [LABELS label...])
+#
+# A Criterion program, and the test that runs it. Raise JOBS for tests that mostly wait. Labels:
+#   unit      also runs on ARM, under qemu-user
+#   threads   also runs under ThreadSanitizer
+#   long      does not run under AddressSanitizer
+function(covey_add_suite name)
+    cmake_parse_arguments(PARSE_ARGV 1 suite "" JOBS "SOURCES;LIBRARIES;LABELS")
+    if(NOT suite_JOBS)
+        set(suite_JOBS 2)
+    endif()
+    add_executable(${name} ${suite_SOURCES})
+    target_link_libraries(${name} PRIVATE ${suite_LIBRARIES} PkgConfig::CRITERION covey_warnings)
+    add_test(NAME ${name} COMMAND ${name} --jobs ${suite_JOBS})
+    set_tests_properties(${name} PROPERTIES LABELS "${suite_LABELS}" TIMEOUT 600)
+
+    # So that a build for one label need not build the rest.
+    foreach(label IN LISTS suite_LABELS)
+        if(NOT TARGET covey_${label}_suites)
+            add_custom_target(covey_${label}_suites)
+        endif()
+        add_dependencies(covey_${label}_suites ${name})
+    endforeach()
+endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)

@@ -1,0 +1,10 @@
+# Provides covey::covey (static) and covey::shared.
+include(CMakeFindDependencyMacro)
+find_dependency(PkgConfig)
+pkg_check_modules(COVEY_DEPS QUIET IMPORTED_TARGET libuv libsodium)
+if(NOT COVEY_DEPS_FOUND)
+    set(covey_FOUND FALSE)
+    set(covey_NOT_FOUND_MESSAGE "Covey needs libuv and libsodium, and pkg-config did not find both")
+    return()
+endif()
+include(${CMAKE_CURRENT_LIST_DIR}/covey-targets.cmake)
