@@ -23,10 +23,10 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(COVEY_DEPS REQUIRED IMPORTED_TARGET GLOBAL libuv libsodium)
 
-# How all of the project's own code is compiled.
+# How all of the project's own code is compiled. libuv's structs assume a 64-bit off_t.
 add_library(covey_warnings INTERFACE)
 target_include_directories(covey_warnings INTERFACE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(covey_warnings INTERFACE _GNU_SOURCE)
+target_compile_definitions(covey_warnings INTERFACE _GNU_SOURCE _FILE_OFFSET_BITS=64)
 target_compile_options(covey_warnings INTERFACE -Wall -Wextra -Wpedantic -Wconversion -Wshadow
     -Wstrict-prototypes -Wmissing-prototypes -Wcast-qual -Wformat=2 -Wundef -Wvla)
 

@@ -9,7 +9,7 @@
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c crdt/*.c gossip/*.c lib/*.c)
 file(GLOB uv_sources CONFIGURE_DEPENDS lib/uv/*.c)
-list(REMOVE_ITEM core_sources ${uv_sources} "")
+list(REMOVE_ITEM core_sources ${uv_sources})
 
 function(covey_add_objects target)
     add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
@@ -21,11 +21,8 @@ function(covey_add_objects target)
 endfunction()
 
 covey_add_objects(covey_core_objects ${core_sources})
-set(all_objects $<TARGET_OBJECTS:covey_core_objects>)
-if(uv_sources)
-    covey_add_objects(covey_uv_objects ${uv_sources})
-    list(APPEND all_objects $<TARGET_OBJECTS:covey_uv_objects>)
-endif()
+covey_add_objects(covey_uv_objects ${uv_sources})
+set(all_objects $<TARGET_OBJECTS:covey_core_objects> $<TARGET_OBJECTS:covey_uv_objects>)
 
 add_library(covey_core STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:covey_core_objects>)
 add_library(covey_internal STATIC EXCLUDE_FROM_ALL ${all_objects})

@@ -1,0 +1,118 @@
+/* Each device's sensor reports to one uplink, which survives the loss of any device.
+ *
+ * Run the same line on three devices, each with its own name and address:
+ *     sensor_site site.key /var/lib/site 192.0.2.1:7946 192.0.2.1:7946,192.0.2.2:7946,... boiler
+ *
+ * The system shares the program's libuv loop, so a signal handle can make it leave gracefully. */
+#include <covey.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <uv.h>
+
+enum {
+    TAG_SAMPLE = 1,
+    TAG_READING
+};
+
+/* ---- The sensor: a local actor, which never moves and needs no quorum ---- */
+
+struct sensor {
+    unsigned samples;
+};
+
+static covey_status sensor_start(covey_actor *self, const covey_start *start)
+{
+    (void)start;
+    return covey_timer_start(self, 0, 250, &(covey_payload){.tag = TAG_SAMPLE}, NULL);
+}
+
+static covey_status sensor_sample(covey_actor *self, const covey_message *message)
+{
+    (void)message;
+    struct sensor *sensor = covey_state(self);
+    const char *device = covey_class_context(self);
+    double load[3];
+    uv_loadavg(load);
+
+    char reading[128];
+    int size = snprintf(reading, sizeof reading, "device=%.32s sample=%u load=%.2f", device,
+                        ++sensor->samples, load[0]);
+
+    /* The handle follows the name. While no uplink runs, readings wait for the next one. */
+    covey_system *node = covey_system_of(self);
+    if (covey_tell(node, covey_named("uplink"), TAG_READING, reading, (size_t)size) != COVEY_OK)
+        fprintf(stderr, "a reading is lost: %s\n", covey_last_error(node));
+    return COVEY_OK;
+}
+
+/* ---- The uplink: a singleton. Standard output stands in for the modem. ---- */
+
+static covey_status uplink_send(covey_actor *self, const covey_message *message)
+{
+    /* A server that refuses any token below the highest it has seen shuts out a stale uplink. */
+    printf("token=%" PRIu64 " %.*s\n", covey_token(self), (int)message->size,
+           (const char *)message->data);
+    return fflush(stdout) == 0 ? COVEY_OK : covey_fail(self, "the modem does not take data");
+}
+
+/* ---- The program ---- */
+
+static void report_failure(covey_system *node, const covey_result *result, void *context)
+{
+    (void)node;
+    (void)context;
+    if (result->status != COVEY_OK)
+        fprintf(stderr, "no uplink: %s\n", result->message);
+}
+
+static bool start_actors(covey_system *node, char *device)
+{
+    covey_class sensor = {.name = "sensor",
+                          .state_size = sizeof(struct sensor),
+                          .context = device,
+                          .pre_start = sensor_start,
+                          .receive = sensor_sample};
+    covey_class uplink = {.name = "uplink", .receive = uplink_send};
+    covey_props uplink_props = {.class_name = "uplink", .timeout_ms = COVEY_FOREVER};
+
+    return covey_register(node, &sensor) == COVEY_OK && covey_register(node, &uplink) == COVEY_OK &&
+           covey_spawn_local(node, &(covey_props){.class_name = "sensor"}, NULL) == COVEY_OK &&
+           covey_spawn_singleton(node, "uplink", &uplink_props, report_failure, NULL) == COVEY_OK;
+}
+
+static void leave(uv_signal_t *signal, int number)
+{
+    (void)number;
+    covey_shutdown(signal->data, NULL, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 6) {
+        fputs("usage: sensor_site KEY_FILE STATE_DIR HOST:PORT SEED,SEED,... DEVICE\n", stderr);
+        return 2;
+    }
+    uv_loop_t *loop = uv_default_loop();
+    covey_cluster_options cluster = {
+        .key_file = argv[1], .state_dir = argv[2], .bind = argv[3], .seeds = argv[4]};
+    covey_options options = {.loop = loop, .cluster = &cluster};
+    covey_system *node;
+    char error[COVEY_ERROR_TEXT_SIZE];
+    if (covey_create(&options, &node, error) != COVEY_OK) {
+        fprintf(stderr, "%s\n", error);
+        return 1;
+    }
+
+    uv_signal_t terminate = {.data = node};
+    uv_signal_init(loop, &terminate);
+    uv_signal_start_oneshot(&terminate, leave, SIGTERM);
+
+    bool failed = !start_actors(node, argv[5]) || covey_run(node) != COVEY_OK;
+    if (failed)
+        fprintf(stderr, "%s\n", covey_last_error(node));
+
+    covey_destroy(node);
+    uv_close((uv_handle_t *)&terminate, NULL);
+    uv_run(loop, UV_RUN_DEFAULT);
+    return uv_loop_close(loop) != 0 || failed;
+}
