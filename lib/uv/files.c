@@ -49,6 +49,13 @@ static int write_all(int fd, struct bytes contents)
     return 0;
 }
 
+/* A group may read another user's file, since that is how a service is handed its secrets. */
+static bool is_exposed(const struct stat *status)
+{
+    const mode_t forbidden = S_IRWXO | (status->st_uid == geteuid() ? S_IRWXG : S_IWGRP);
+    return (status->st_mode & forbidden) != 0;
+}
+
 int io_read_secret(struct io *io, const char *path, struct writer *contents)
 {
     (void)io;
@@ -60,7 +67,7 @@ int io_read_secret(struct io *io, const char *path, struct writer *contents)
     if (error == 0 && S_ISDIR(status.st_mode))
         error = UV_EISDIR;
     if (error == 0)
-        error = (status.st_mode & S_IRWXO) != 0 ? UV_EPERM : read_all(fd, contents);
+        error = is_exposed(&status) ? UV_EPERM : read_all(fd, contents);
     close(fd);
     return error;
 }
