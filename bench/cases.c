@@ -1,0 +1,208 @@
+/* Every case. Those that share a scene stand together, so that its cluster forms once. */
+#include "bench/group.h"
+#include "bench/workloads/workloads.h"
+
+#include <signal.h>
+
+enum {
+    KIB = 1024,
+    MIB = 1024 * KIB,
+    K = 1000,
+    M = 1000 * K
+};
+
+static const struct scene alone = {.pinning = ONE_CORE};
+static const struct scene alone_anew = {.pinning = ONE_CORE, .single_use = true};
+static const struct scene threaded = {.pinning = UNPINNED};
+static const struct scene pair = {.nodes = 2, .pinning = TWO_CORES};
+static const struct scene pair_on_one_core = {.nodes = 2, .pinning = ONE_CORE};
+static const struct scene pair_spinning = {.nodes = 2, .pinning = TWO_CORES, .busy_poll_us = 1000};
+static const struct scene three = {.nodes = 3};
+static const struct scene three_anew = {.nodes = 3, .single_use = true};
+static const struct scene three_on_one_core = {.nodes = 3, .pinning = ONE_CORE};
+static const struct scene three_with_100k = {.nodes = 3, .names = 100 * K};
+static const struct scene five_anew = {.nodes = 5, .single_use = true};
+static const struct scene twenty_five = {.nodes = 25};
+static const struct scene twenty_five_anew = {.nodes = 25, .single_use = true};
+static const struct scene mixed_with_100k = {.nodes = 2, .programs = 1, .names = 100 * K};
+static const struct scene mixed_with_1m = {.nodes = 2, .programs = 1, .names = M};
+static const struct scene programs = {.programs = 5};
+static const struct scene programs_25 = {.programs = 25};
+static const struct scene programs_on_slow_links = {.programs = 5,
+                                                    .lease_ms = COVEY_SLOW_LINK_LEASE_MS};
+
+/* Name, unit, scene, workload, {size, senders, actors}, variant, slow runs; then what it is. */
+/* clang-format off */
+static const struct bench_case targets[] = {
+    {"local_tell", "messages/s", &alone, measure_tell, {64, 1, 1}, PLACE_LOCAL, 0,
+     "64-byte tells to a local actor"},
+    {"local_ping_pong", "round trips/s", &alone, measure_ping_pong, {64, 0, 0}, 0, 0,
+     "one message between two local actors"},
+    {"local_spawn", "actors/s", &alone, measure_local_spawn, {0, 0, K}, 0, 0,
+     "local actors started and stopped, 1,000 at a time"},
+    {"cipher_64k", "messages/s", &alone, measure_cipher, {64 * KIB, 0, 0}, 0, 0,
+     "libsodium alone on 64 KiB, with the cipher that a link uses"},
+    {"idle_actor_bytes", "bytes", &alone_anew, measure_actor_bytes, {0, 0, M}, 0, 3,
+     "resident memory per idle local actor, at a million"},
+    {"named_tell", "messages/s", &pair, measure_tell, {64, 1, 1}, PLACE_HERE, 0,
+     "64-byte tells to a leased, named actor on the same node"},
+    {"remote_tell_64", "messages/s", &pair, measure_tell, {64, 1, 1}, PLACE_FAR, 0,
+     "64-byte tells to another process"},
+    {"remote_tell_1k", "messages/s", &pair, measure_tell, {KIB, 1, 1}, PLACE_FAR, 0,
+     "1 KiB tells to another process"},
+    {"remote_tell_64k", "messages/s", &pair, measure_tell, {64 * KIB, 1, 1}, PLACE_FAR, 0,
+     "64 KiB tells to another process"},
+    {"remote_ask_256", "asks/s", &pair, measure_ask_rate, {64, 256, 0}, PLACE_FAR, 0,
+     "asks to another process, 256 in flight"},
+    {"remote_ask_p50_us", "us", &pair_on_one_core, measure_ask_latency, {64, 1, 0}, PLACE_FAR, 0,
+     "one ask at a time, both nodes on one core"},
+    {"remote_ask_spin_p50_us", "us", &pair_spinning, measure_ask_latency, {64, 1, 0}, PLACE_FAR, 0,
+     "one ask at a time, a core each, with busy_poll_us"},
+    {"claim_seq", "claims/s", &three_on_one_core, measure_claim, {0, 1, 0}, 0, 0,
+     "confirmed spawns, one at a time, 3 nodes on one core"},
+    {"lookup", "lookups/s", &three, measure_lookup, {0, 0, K}, 0, 0,
+     "actor_of among 1,000 names"},
+    {"claim_64", "claims/s", &three, measure_claim, {0, 64, 0}, 0, 0,
+     "confirmed spawns, 64 in flight, 3 nodes"},
+    {"checkpoint_64", "saves/s", &three, measure_checkpoint, {256, 64, 0}, 0, 0,
+     "acknowledged 256-byte checkpoints of 64 actors, 3 nodes"},
+    {"claim_64_held_100k", "claims/s", &three_with_100k, measure_claim, {0, 64, 0}, 0, 0,
+     "claim_64 with 100,000 names held"},
+    {"name_bytes", "bytes", &three_anew, measure_name_bytes, {0, 0, 100 * K}, 0, 1,
+     "a witness's memory per name beyond its text and recipe, at 100,000"},
+    {"failover_s", "s", &five_anew, measure_failover, {0}, SIGSTOP, 3,
+     "from freezing a singleton's host to its successor's first answer, 5 nodes"},
+    {"failover_25_s", "s", &twenty_five_anew, measure_failover, {0}, SIGSTOP, 3,
+     "failover_s with 25 nodes"},
+    {"handover_ms", "ms", &five_anew, measure_handover, {0}, 0, 3,
+     "the gap in a singleton's answers when its host leaves, 5 nodes"},
+    {"relocate_10k_s", "s", &five_anew, measure_relocation, {0, 0, 10 * K}, 0, 3,
+     "from a killed node being gone until its 10,000 actors run again"},
+    {"idle_bytes_per_s", "bytes/s", &programs, measure_idle_traffic, {0}, 2, 3,
+     "sent by an idle `covey node` of 5, with IP and UDP headers"},
+    {"idle_cpu_percent", "% of a core", &programs, measure_idle_cpu, {0}, 1, 3,
+     "used by an idle `covey node` of 5"},
+    {"idle_rss_kib", "KiB", &programs, measure_idle_rss, {0}, 0, 3,
+     "resident memory of an idle `covey node` of 5"},
+    {"idle_slow_bytes_per_s", "bytes/s", &programs_on_slow_links, measure_idle_traffic, {0}, 1, 2,
+     "idle_bytes_per_s with the slow-link lease"},
+};
+
+static const struct bench_case wide[] = {
+    {"local_tell_0", "messages/s", &alone, measure_tell, {0, 1, 1}, PLACE_LOCAL, 0,
+     "empty tells to a local actor"},
+    {"local_tell_1k", "messages/s", &alone, measure_tell, {KIB, 1, 1}, PLACE_LOCAL, 0,
+     "1 KiB tells to a local actor"},
+    {"local_tell_64k", "messages/s", &alone, measure_tell, {64 * KIB, 1, 1}, PLACE_LOCAL, 0,
+     "64 KiB tells to a local actor"},
+    {"local_tell_8m", "messages/s", &alone, measure_tell, {8 * MIB, 1, 1}, PLACE_LOCAL, 0,
+     "tells of 8 MiB, the limit, to a local actor"},
+    {"fan_in_100", "messages/s", &alone, measure_tell, {64, 100, 1}, PLACE_LOCAL, 0,
+     "100 senders to one actor"},
+    {"fan_in_100k", "messages/s", &alone, measure_tell, {64, 100 * K, 1}, PLACE_LOCAL, 0,
+     "100,000 senders to one actor"},
+    {"fan_out_100", "messages/s", &alone, measure_tell, {64, 1, 100}, PLACE_LOCAL, 0,
+     "one sender to 100 actors"},
+    {"fan_out_100k", "messages/s", &alone, measure_tell, {64, 1, 100 * K}, PLACE_LOCAL, 0,
+     "one sender to 100,000 actors"},
+    {"local_ask_1", "asks/s", &alone, measure_ask_rate, {64, 1, 0}, PLACE_LOCAL, 0,
+     "asks to a local actor, one at a time"},
+    {"local_ask_100k", "asks/s", &alone, measure_ask_rate, {64, 100 * K, 0}, PLACE_LOCAL, 0,
+     "asks to a local actor, 100,000 in flight"},
+    {"request_1", "requests/s", &alone, measure_request, {64, 1, 0}, PLACE_LOCAL, 0,
+     "an actor's requests, one at a time"},
+    {"request_100k", "requests/s", &alone, measure_request, {64, 100 * K, 0}, PLACE_LOCAL, 0,
+     "an actor's requests, 100,000 in flight"},
+    {"forward_10", "hops/s", &alone, measure_forward, {64, 1, 10}, PLACE_LOCAL, 0,
+     "an ask forwarded through 10 actors"},
+    {"forward_100k", "hops/s", &alone, measure_forward, {64, 1, 100 * K}, PLACE_LOCAL, 0,
+     "an ask forwarded through 100,000 actors"},
+    {"watch_100", "notices/s", &alone, measure_watch, {0, 0, 100}, PLACE_LOCAL, 0,
+     "100 actors started, watched by one, stopped and noticed"},
+    {"watch_100k", "notices/s", &alone, measure_watch, {0, 0, 100 * K}, PLACE_LOCAL, 0,
+     "watch_100 with 100,000"},
+    {"timer_fire_10k", "timers/s", &alone, measure_timer_firing, {0, 0, 10 * K}, 0, 0,
+     "10,000 timers of one actor, started without delay and handled"},
+    {"timer_fire_100k", "timers/s", &alone, measure_timer_firing, {0, 0, 100 * K}, 0, 0,
+     "timer_fire_10k with 100,000"},
+    {"timer_cancel_1k", "timers/s", &alone, measure_timer_cancelling, {0, 0, K}, 0, 0,
+     "1,000 timers of one actor, started and cancelled"},
+    {"timer_cancel_100k", "timers/s", &alone, measure_timer_cancelling, {0, 0, 100 * K}, 0, 0,
+     "timer_cancel_1k with 100,000"},
+    {"local_spawn_100k", "actors/s", &alone, measure_local_spawn, {0, 0, 100 * K}, 0, 0,
+     "local actors started and stopped, 100,000 at a time"},
+    {"pipe_to_1", "jobs/s", &threaded, measure_pipe_to, {64, 1, 0}, PLACE_LOCAL, 0,
+     "asks answered from the thread pool, one at a time"},
+    {"pipe_to_10k", "jobs/s", &threaded, measure_pipe_to, {64, 10 * K, 0}, PLACE_LOCAL, 0,
+     "asks answered from the thread pool, 10,000 in flight"},
+    {"thread_tell_1", "messages/s", &threaded, measure_thread_tell, {64, 1, 0}, PLACE_LOCAL, 0,
+     "tells from another thread"},
+    {"thread_tell_8", "messages/s", &threaded, measure_thread_tell, {64, 8, 0}, PLACE_LOCAL, 0,
+     "tells from 8 other threads"},
+    {"thread_ask_p50_us", "us", &threaded, measure_thread_ask, {64, 0, 0}, PLACE_LOCAL, 0,
+     "blocking asks from another thread"},
+    {"remote_tell_0", "messages/s", &pair, measure_tell, {0, 1, 1}, PLACE_FAR, 0,
+     "empty tells to another process"},
+    {"remote_tell_1m", "messages/s", &pair, measure_tell, {MIB, 1, 1}, PLACE_FAR, 0,
+     "1 MiB tells to another process"},
+    {"remote_tell_8m", "messages/s", &pair, measure_tell, {8 * MIB, 1, 1}, PLACE_FAR, 0,
+     "tells of 8 MiB, the limit, to another process"},
+    {"remote_request_256", "requests/s", &pair, measure_request, {64, 256, 0}, PLACE_FAR, 0,
+     "an actor's requests to another process, 256 in flight"},
+    {"remote_fan_in_10k", "messages/s", &pair, measure_tell, {64, 10 * K, 1}, PLACE_FAR, 0,
+     "10,000 senders to one actor of another process"},
+    {"remote_fan_out_100", "messages/s", &pair, measure_tell, {64, 1, 100}, PLACE_FAR, 0,
+     "one sender to 100 actors of another process"},
+    {"remote_fan_out_100k", "messages/s", &pair, measure_tell, {64, 1, 100 * K}, PLACE_FAR, 2,
+     "one sender to 100,000 actors of another process"},
+    {"round_robin_3", "claims/s", &three, measure_placement, {0, 64, 0}, COVEY_ROUND_ROBIN, 0,
+     "spawn_on by rotation, 64 in flight, 3 nodes"},
+    {"random_3", "claims/s", &three, measure_placement, {0, 64, 0}, COVEY_RANDOM, 0,
+     "spawn_on a random member, 3 nodes"},
+    {"local_3", "claims/s", &three, measure_placement, {0, 64, 0}, COVEY_LOCAL, 0,
+     "spawn_on the caller, 3 nodes"},
+    {"least_load_3", "claims/s", &three, measure_placement, {0, 64, 0}, COVEY_LEAST_LOAD, 0,
+     "spawn_on the emptiest member, 3 nodes"},
+    {"resolve_1k", "lookups/s", &three, measure_resolve, {0, 64, K}, 0, 0,
+     "resolve among 1,000 names, 64 in flight"},
+    {"form_25_s", "s", &twenty_five, measure_forming, {0}, 0, 1,
+     "from starting 25 processes until all are ready and 15 are witnesses"},
+    {"round_robin_25", "claims/s", &twenty_five, measure_placement, {0, 64, 0}, COVEY_ROUND_ROBIN, 0,
+     "round_robin_3 with 25 nodes"},
+    {"random_25", "claims/s", &twenty_five, measure_placement, {0, 64, 0}, COVEY_RANDOM, 0,
+     "random_3 with 25 nodes"},
+    {"local_25", "claims/s", &twenty_five, measure_placement, {0, 64, 0}, COVEY_LOCAL, 0,
+     "local_3 with 25 nodes"},
+    {"least_load_25", "claims/s", &twenty_five, measure_placement, {0, 64, 0}, COVEY_LEAST_LOAD, 0,
+     "least_load_3 with 25 nodes"},
+    {"lookup_100k", "lookups/s", &mixed_with_100k, measure_lookup, {0}, 0, 0,
+     "actor_of among 100,000 names"},
+    {"actors_verb_100k_s", "s", &mixed_with_100k, measure_actors_verb, {0}, 0, 3,
+     "`covey actors --json` on 100,000 names"},
+    {"join_100k_s", "s", &mixed_with_100k, measure_join, {0}, 0, 2,
+     "from starting a node until it has synced 100,000 names"},
+    {"lookup_1m", "lookups/s", &mixed_with_1m, measure_lookup, {0}, 0, 3,
+     "actor_of among 1,000,000 names"},
+    {"resolve_1m", "lookups/s", &mixed_with_1m, measure_resolve, {0, 64, 0}, 0, 3,
+     "resolve among 1,000,000 names, 64 in flight"},
+    {"actors_verb_1m_s", "s", &mixed_with_1m, measure_actors_verb, {0}, 0, 2,
+     "`covey actors --json` on 1,000,000 names"},
+    {"join_1m_s", "s", &mixed_with_1m, measure_join, {0}, 0, 2,
+     "from starting a node until it has synced 1,000,000 names"},
+    {"failover_killed_s", "s", &five_anew, measure_failover, {0}, SIGKILL, 1,
+     "failover_s when the host is killed, not frozen"},
+    {"relocate_100k_s", "s", &five_anew, measure_relocation, {0, 0, 100 * K}, 0, 1,
+     "relocate_10k_s with 100,000 actors"},
+    {"ask_verb_ms", "ms", &programs, measure_ask_verb, {0}, 0, 0,
+     "a whole `covey ask`"},
+    {"spawn_verb_ms", "ms", &programs, measure_spawn_verb, {0}, 0, 0,
+     "a whole `covey spawn`"},
+    {"idle_25_bytes_per_s", "bytes/s", &programs_25, measure_idle_traffic, {0}, 1, 3,
+     "idle_bytes_per_s with 25 nodes"},
+    {"idle_25_rss_kib", "KiB", &programs_25, measure_idle_rss, {0}, 0, 3,
+     "idle_rss_kib with 25 nodes"},
+};
+/* clang-format on */
+
+const struct case_set target_cases = {targets, COUNT_OF(targets)};
+const struct case_set wide_cases = {wide, COUNT_OF(wide)};
