@@ -23,7 +23,9 @@ function(covey_add_suite name)
     endforeach()
 endfunction()
 
+# The simulator needs no Criterion, so the top level adds it.
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER suites EXCLUDE REGEX "/sim/CMakeLists.txt$")
 foreach(suite IN LISTS suites)
     get_filename_component(directory ${suite} DIRECTORY)
     add_subdirectory(${directory})

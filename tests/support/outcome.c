@@ -53,6 +53,21 @@ struct outcome outcome_expect(struct outcome outcome, covey_status status, const
     return outcome;
 }
 
+void outcome_expect_reply(struct outcome outcome, const char *text, const char *file, int line)
+{
+    outcome_expect(outcome, COVEY_OK, file, line);
+    if (strcmp(outcome.text, text) != 0)
+        cr_assert_fail("%s:%d: the reply is '%s', not '%s'", file, line, outcome.text, text);
+}
+
+void outcome_expect_refusal(struct outcome outcome, covey_status status, const char *cause,
+                            const char *file, int line)
+{
+    outcome_expect(outcome, status, file, line);
+    if (strstr(outcome.message, cause) == NULL)
+        cr_assert_fail("%s:%d: '%s' does not mention '%s'", file, line, outcome.message, cause);
+}
+
 static struct outcome finish(struct rig_node *node, struct outcome *outcome, covey_status returned)
 {
     outcome_begin(outcome, node, returned);

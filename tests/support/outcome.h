@@ -30,6 +30,14 @@ void outcome_await(struct rig *rig, const struct outcome *outcomes, size_t count
 struct outcome outcome_expect(struct outcome outcome, covey_status status, const char *file,
                               int line);
 
+/* The same, and the reply must be `text`, or the error's message must hold `cause`. */
+#define EXPECT_REPLY(outcome, text) outcome_expect_reply(outcome, text, __FILE__, __LINE__)
+#define EXPECT_REFUSAL(outcome, status, cause)                                                     \
+    outcome_expect_refusal(outcome, status, cause, __FILE__, __LINE__)
+void outcome_expect_reply(struct outcome outcome, const char *text, const char *file, int line);
+void outcome_expect_refusal(struct outcome outcome, covey_status status, const char *cause,
+                            const char *file, int line);
+
 struct outcome rig_spawn(struct rig_node *node, const char *name, const covey_props *props);
 struct outcome rig_spawn_on(struct rig_node *node, const char *name, const covey_props *props,
                             covey_strategy strategy);

@@ -24,6 +24,11 @@ static void stop_waiting(uv_timer_t *tick)
 void rig_step(struct rig *rig)
 {
     uv_run(&rig->loop, UV_RUN_ONCE);
+    for (size_t i = 0; i < rig->count; i++) {
+        const struct rig_node *node = &rig->nodes[i];
+        if (node->system != NULL && node->options.loop == NULL && !node->frozen)
+            covey_poll(node->system);
+    }
 }
 
 void rig_step_before(struct rig *rig, uint64_t deadline_ms, const char *awaited, const char *file,
@@ -112,7 +117,7 @@ struct rig_node *rig_add(struct rig *rig)
 
 static bool is_member(const struct rig_node *node)
 {
-    return node->system != NULL && node->options.cluster != NULL;
+    return node->system != NULL && node->options.cluster != NULL && !node->frozen;
 }
 
 static void create_system(struct rig_node *node)
@@ -149,7 +154,7 @@ void rig_start(struct rig_node *node)
         covey_status status = covey_register(node->system, &actor_class);
         cr_assert(status == COVEY_OK, "%s", covey_last_error(node->system));
     }
-    if (is_member(node)) {
+    if (node->options.cluster != NULL) {
         covey_health health = rig_health(node);
         memcpy(node->address, health.address, sizeof node->address);
     }

@@ -20,7 +20,7 @@
 #include "tests/support/counting_heap.h"
 
 enum {
-    RIG_NODES_MAX = 8,
+    RIG_NODES_MAX = 10,
     RIG_PATH_SIZE = 256,
     RIG_PATIENCE_MS = 40000 /* how long RIG_UNTIL waits */
 };
@@ -46,6 +46,9 @@ struct rig_node {
     covey_cluster_options cluster;
     const covey_class *classes; /* a class's context, if NULL, becomes this rig_node */
     size_t class_count;
+
+    /* A node whose options.loop is NULL has a loop of its own, and so can be frozen. */
+    bool frozen;
 
     struct counting_heap heap;
     struct rig_event *events; /* since its latest start */
