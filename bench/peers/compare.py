@@ -71,13 +71,12 @@ def parse_arguments():
 def measure_covey(build, case, runs, duration_ms):
     is_quick = json.loads(output_of([build.program, "--list", "--json", case]))[case]["quick"]
     pace = ["--runs", runs, "--duration", duration_ms] if is_quick else []
-    # SIGTERM, unlike SIGKILL, lets it remove its files.
     argv = command([build.program, "--json", *pace, case])
     with subprocess.Popen(argv, stdout=subprocess.PIPE) as process:
         try:
             return json.load(process.stdout)[case]
         finally:
-            process.terminate()
+            process.terminate()  # unlike SIGKILL, this lets it remove its files
 
 
 def measure_peer(peer, case, runs, duration_ms):

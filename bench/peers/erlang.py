@@ -32,7 +32,7 @@ TUNINGS = {
     "idle_actor_bytes": Tuning("+S 1 +P 1048576", once=True),
     "remote_tell_64": Tuning(f"{NO_SPIN} +zdbbl 128", (1,), BULK),
     "remote_tell_1k": Tuning(f"{NO_SPIN} +zdbbl 128", (1,), BULK),
-    "remote_tell_64k": Tuning(f"{NO_SPIN} +zdbbl 128", (1,), "{nodelay,false},{buffer,131072}"),
+    "remote_tell_64k": Tuning(NO_SPIN, (1,), "{nodelay,false},{buffer,131072}"),
     "remote_ask_p50_us": Tuning(NO_SPIN, (0,)),
     "remote_ask_spin_p50_us": Tuning(SPIN, (1,), workload="remote_ask_p50_us"),
     "remote_ask_256": Tuning(SPIN, (1,)),

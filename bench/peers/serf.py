@@ -25,7 +25,7 @@ PATIENCE_S = 60
 
 
 def version():
-    return output_of(["serf", "version"]).splitlines()[0]
+    return f"Serf reporting itself as {output_of(['serf', 'version']).splitlines()[0]}"
 
 
 def wait_for_logs(agents, is_enough):

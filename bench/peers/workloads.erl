@@ -4,9 +4,12 @@
 -export([main/1, write_tls_options/1, announce/0]).
 
 -define(BURST, 1000).
--define(ROOMY, [link, {min_heap_size, 100000}]).
 
-%% Prints, as JSON, the value of each run after a warm-up.
+%% The fastest of the heap sizes that were tried, from the default to a million words.
+-define(LOCAL_HEAP, {min_heap_size, 30000}).
+-define(REMOTE_HEAP, {min_heap_size, 10000}).
+
+%% Prints, as JSON, the value of each run after a warm-up; with Runs 0, that of a single cold run.
 main([Case, Runs, Millis | Nodes]) ->
     Peers = [list_to_atom(Node) || Node <- Nodes],
     [true = net_kernel:connect_node(Peer) || Peer <- Peers],
@@ -24,10 +27,12 @@ announce() ->
     io:format("serving~n").
 
 in_new_process(Case, Peers, Millis) ->
-    {Pid, Monitor} = spawn_opt(
-        fun() -> exit({value, run(Case, Peers, Millis)}) end,
-        [monitor, {min_heap_size, 100000}]
-    ),
+    Heap =
+        case Peers of
+            [] -> ?LOCAL_HEAP;
+            _ -> ?REMOTE_HEAP
+        end,
+    {Pid, Monitor} = spawn_opt(fun() -> exit({value, run(Case, Peers, Millis)}) end, [monitor, Heap]),
     receive
         {'DOWN', Monitor, process, Pid, Reason} ->
             {value, Value} = Reason,
@@ -35,9 +40,9 @@ in_new_process(Case, Peers, Millis) ->
     end.
 
 run(local_tell, [], Millis) ->
-    tell(spawn_opt(fun sink/0, ?ROOMY), 64, Millis);
+    tell(spawn_opt(fun sink/0, [link, ?LOCAL_HEAP]), 64, Millis);
 run(local_ping_pong, [], Millis) ->
-    Echo = spawn_opt(fun echo/0, ?ROOMY),
+    Echo = spawn_opt(fun echo/0, [link, ?LOCAL_HEAP]),
     Payload = payload(64),
     rate(Millis, fun() -> asks(Echo, Payload, ?BURST) end);
 run(local_spawn, [], Millis) ->
@@ -55,9 +60,10 @@ run(remote_tell_64, [Peer], Millis) ->
 run(remote_tell_1k, [Peer], Millis) ->
     tell(remote(Peer, fun sink/0), 1024, Millis);
 run(remote_tell_64k, [Peer], Millis) ->
-    tell(remote(Peer, fun sink/0), 65536, Millis);
+    %% Longer, because Nagle's algorithm can hold up the last message for 40 ms.
+    tell(remote(Peer, fun sink/0), 65536, 4 * Millis);
 run(remote_ask_p50_us, [Peer], Millis) ->
-    Echo = spawn_opt(Peer, fun echo/0, ?ROOMY),
+    Echo = spawn_opt(Peer, fun echo/0, [link, ?REMOTE_HEAP]),
     Latencies = lists:sort(latencies(Echo, payload(64), deadline(Millis))),
     lists:nth(length(Latencies) div 2 + 1, Latencies) / 1000;
 run(remote_ask_256, [Peer], Millis) ->
@@ -74,7 +80,7 @@ run(claim_seq, [_, _], Millis) ->
 run(claim_64, [_, _], Millis) ->
     claims(64, Millis);
 run(lookup, [_, _], Millis) ->
-    Names = lists:seq(1, 1000),
+    Names = [iolist_to_binary(io_lib:format("a1b2c3-~8.16.0b", [N])) || N <- lists:seq(1, 1000)],
     [claim(Name) || Name <- Names, global:whereis_name(Name) =:= undefined],
     rate(Millis, fun() -> look_up(Names, 0) end);
 run(notice_kill_s, [Peer], _) ->
@@ -115,7 +121,7 @@ times(Count, Work) -> Work(), times(Count - 1, Work).
 
 payload(Size) -> binary:copy(rand:bytes(Size)).
 
-remote(Peer, Body) -> spawn_opt(Peer, Body, [{message_queue_data, off_heap} | ?ROOMY]).
+remote(Peer, Body) -> spawn_opt(Peer, Body, [link, ?REMOTE_HEAP, {message_queue_data, off_heap}]).
 
 sink() -> sink(0).
 

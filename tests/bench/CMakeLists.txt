@@ -1,0 +1,8 @@
+if(TARGET covey-bench)
+    covey_add_suite(bench_test JOBS 8 SOURCES bench_test.c LIBRARIES PkgConfig::JANSSON)
+    target_compile_definitions(bench_test PRIVATE BENCH_PROGRAM="$<TARGET_FILE:covey-bench>")
+    add_dependencies(bench_test covey-bench)
+    if(TARGET covey)
+        add_dependencies(bench_test covey)
+    endif()
+endif()
