@@ -81,10 +81,8 @@ void die_with(pid_t parent)
 
 pid_t start_program(const char *const argv[], bool quiet, int *output)
 {
-    const union {
-        const char *const *given;
-        char *const *as_exec_wants;
-    } arguments = {argv};
+    char *const *arguments = NULL; /* exec changes nothing, but its type does not say so */
+    memcpy(&arguments, &argv, sizeof arguments);
     const pid_t parent = getpid();
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -97,7 +95,7 @@ pid_t start_program(const char *const argv[], bool quiet, int *output)
         dup2(ends[1], STDOUT_FILENO);
         if (quiet)
             dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-        execv(argv[0], arguments.as_exec_wants);
+        execv(argv[0], arguments);
         _exit(127);
     }
     close(ends[1]);
