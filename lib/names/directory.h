@@ -57,7 +57,8 @@ struct directory_actors {
     /* A quorum has every checkpoint up to `serial`. The rest fail when the instance halts. */
     void (*saved)(void *context, struct tenure *tenure, uint64_t serial);
 
-    /* A tenure that was built has no instance and gets none again; it is freed on return. */
+    /* A tenure that had a `build`, even a failed one, has no instance and gets none again. It must
+     * not be used after this. */
     void (*ended)(void *context, struct tenure *tenure);
 
     /* directory_locate() may now answer differently for this name. */
