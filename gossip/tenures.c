@@ -144,6 +144,7 @@ static void destroy(struct tenure *tenure)
     struct node *node = tenure->node;
     list_remove(&tenure->link);
     node->tenures.count--;
+    node->is_dirty |= node_is_halting(node);
     node->tenures.evicted_count -= tenure->is_evicted ? 1 : 0;
     heap_free(node->heap, tenure->failure);
     heap_free(node->heap, tenure);
