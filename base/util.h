@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, field)                                                         \
@@ -20,6 +21,19 @@ struct bytes {
     const uint8_t *data;
     size_t size;
 };
+
+static inline struct bytes bytes_of_text(const char *text)
+{
+    return (struct bytes){(const uint8_t *)text, strlen(text)};
+}
+
+/* Returns the copy. The two may overlap. */
+static inline struct bytes bytes_copy(void *to, struct bytes from)
+{
+    if (from.data != NULL)
+        memmove(to, from.data, from.size);
+    return (struct bytes){to, from.size};
+}
 
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {

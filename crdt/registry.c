@@ -1,7 +1,5 @@
 #include "crdt/registry.h"
 
-#include <string.h>
-
 enum {
     /* For claims that no replica needs to hear of. Two ticks span a whole lease. */
     BRIEF_TICKS = 2
@@ -264,19 +262,17 @@ static bool set_body(const struct heap *heap, struct claim *claim, struct bytes 
                      struct bytes checkpoint)
 {
     const size_t size = recipe.size + checkpoint.size;
-    const bool same_shape =
-        recipe.size == claim->recipe_size && checkpoint.size == claim->checkpoint_size;
-    uint8_t *body = claim->body;
-    if (!same_shape) {
-        body = size == 0 ? NULL : heap_alloc(heap, size);
-        if (size != 0 && body == NULL)
+    uint8_t *body = NULL;
+    if (size != 0) {
+        const bool same_shape =
+            recipe.size == claim->recipe_size && checkpoint.size == claim->checkpoint_size;
+        body = same_shape ? claim->body : heap_alloc(heap, size);
+        if (body == NULL)
             return false;
+        bytes_copy(body, recipe);
+        bytes_copy(body + recipe.size, checkpoint);
     }
-    if (recipe.size != 0)
-        memmove(body, recipe.data, recipe.size);
-    if (checkpoint.size != 0)
-        memmove(body + recipe.size, checkpoint.data, checkpoint.size);
-    if (!same_shape)
+    if (body != claim->body)
         heap_free(heap, claim->body);
     claim->body = body;
     claim->recipe_size = (uint32_t)recipe.size;
@@ -319,7 +315,7 @@ static struct claim *insert(struct registry *registry, struct log *log, struct n
                             .id_high = id.high,
                             .log = log,
                             .name_size = (uint8_t)record->name.size};
-    memcpy(claim->name, record->name.data, record->name.size);
+    bytes_copy(claim->name, record->name);
     list_init(&claim->in_log);
     if (!update(registry, claim, record)) {
         heap_free(registry->heap, claim);

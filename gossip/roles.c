@@ -6,8 +6,7 @@
 
 struct bytes roles_of(const struct member *member)
 {
-    const char *roles = member->roles == NULL ? "" : member->roles;
-    return (struct bytes){(const uint8_t *)roles, strlen(roles)};
+    return bytes_of_text(member->roles == NULL ? "" : member->roles);
 }
 
 /* `rest` must not be empty. */

@@ -215,20 +215,20 @@ static void add_cited_members(struct node *node)
 static void send_full_round(struct node *node, size_t seat)
 {
     struct exchange *exchange = &node->rounds.exchanges[seat];
-    const struct member *witness = member_on_seat(node, seat);
-    struct writer *writer = packet_begin(node, witness);
+    const bool is_own = address_equal(&node->table.seats[seat].address, &node->address);
+    struct writer *writer = packet_begin(node, member_on_seat(node, seat));
     add_cited_members(node);
     /* After a silence, try what fits a datagram: the stream may be what is broken. */
     const size_t limit = exchange->is_silent ? SMALL_DELTA_LIMIT : node->settings.chunk_bytes;
-    if (witness != node->self && exchange->position < node->self->log.position)
+    if (!is_own && exchange->position < node->self->log.position)
         packet_add_delta(node, node->self, exchange->position, limit, exchange->is_silent);
-    else if (witness != node->self)
+    else if (!is_own)
         packet_add_member(node, node->self);
 
     exchange->sent_at = next_start(node);
     exchange->sent_news = news_count(node);
     const uint64_t read_through = node->rounds.read_through[seat];
-    const bool wants_rotation = node->reads.last_rotation > read_through && witness != node->self;
+    const bool wants_rotation = node->reads.last_rotation > read_through && !is_own;
     const size_t mark = begin_round(node, exchange->sent_at,
                                     ROUND_FULL | (wants_rotation ? ROUND_WANTS_ROTATION : 0U));
     write_varint(writer, 0); /* no inquiries */

@@ -1,7 +1,5 @@
 #include "lib/names/calls.h"
 
-#include <string.h>
-
 #include "lib/address_text.h"
 #include "lib/names/names.h"
 
@@ -140,7 +138,7 @@ static void take_result(struct call *call, enum bid_outcome outcome, uint8_t cod
     if (outcome == BID_FAILED && message.size > 0 && call->message == NULL) {
         call->message = heap_zalloc(heap, message.size + 1);
         if (call->message != NULL)
-            memcpy(call->message, message.data, message.size);
+            bytes_copy(call->message, message);
     }
     if (call->has_result)
         make_ready(call);
@@ -151,7 +149,7 @@ static void take_result(struct call *call, enum bid_outcome outcome, uint8_t cod
 static void on_decided(struct bid *bid, const struct bid_result *result)
 {
     take_result(CONTAINER_OF(bid, struct call, bid), result->outcome, result->code,
-                (struct bytes){(const uint8_t *)result->message, strlen(result->message)});
+                bytes_of_text(result->message));
 }
 
 void *calls_context_of(const struct bid *bid)
@@ -312,8 +310,7 @@ static void advance_stop(struct call *call)
             return;
         }
         call->bid.lineage = head->fields.lineage;
-        call->bid.name =
-            (struct bytes){memcpy(call->bytes, head->name, head->name_size), head->name_size};
+        call->bid.name = bytes_copy(call->bytes, claim_name(head));
     }
     const struct member *owner = owner_of(head);
     attempt(call, owner != NULL && head->fields.lineage == call->bid.lineage ? owner : node->self);
@@ -531,9 +528,8 @@ covey_status directory_spawn(struct directory *directory, struct bytes name,
     call->wants_read = strategy == COVEY_ROUND_ROBIN && !recipe->singleton;
     call->bid.kind = BID_SPAWN;
     call->bid.id = name_id_of(name);
-    call->bid.name = (struct bytes){memcpy(call->bytes, name.data, name.size), name.size};
-    call->bid.recipe = (struct bytes){memcpy(call->bytes + name.size, encoded->data, encoded->size),
-                                      encoded->size};
+    call->bid.name = bytes_copy(call->bytes, name);
+    call->bid.recipe = bytes_copy(call->bytes + name.size, writer_bytes(encoded));
     call->bid.traits = recipe_traits(recipe);
     call->bid.lineage = random_u64(&node->random);
     return COVEY_OK;

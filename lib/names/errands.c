@@ -112,7 +112,7 @@ static void packet_add_outcome(struct node *node, const struct errand *errand)
     write_u64(&node->packet, errand->bid.lineage);
     write_u8(&node->packet, errand->outcome);
     write_u8(&node->packet, errand->code);
-    write_blob(&node->packet, (struct bytes){(const uint8_t *)message, strlen(message)});
+    write_blob(&node->packet, bytes_of_text(message));
     section_end(&node->packet, mark);
 }
 
@@ -193,10 +193,8 @@ static void begin_errand(struct client *client, const struct errand_header *head
                               .number = header->number,
                               .deadline = node->now + header->timeout_ms * MILLISECOND,
                               .bid = *bid};
-    errand->bid.name.data = memcpy(errand->bytes, bid->name.data, bid->name.size);
-    if (bid->recipe.size > 0)
-        errand->bid.recipe.data =
-            memcpy(errand->bytes + bid->name.size, bid->recipe.data, bid->recipe.size);
+    errand->bid.name = bytes_copy(errand->bytes, bid->name);
+    errand->bid.recipe = bytes_copy(errand->bytes + bid->name.size, bid->recipe);
     errand->bid.id = name_id_of(bid->name);
     errand->bid.decided = on_decided;
     table_insert(&directory->errands.by_number, &errand->by_number, key_of(client, header->number));

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "lib/names/names.h"
 
 _Static_assert((size_t)COVEY_ARGS_MAX + COVEY_NAME_MAX + COVEY_ROLE_MAX + 64 <= RECIPE_SIZE_MAX,
@@ -48,8 +46,7 @@ struct recipe recipe_parse(struct bytes encoded, uint8_t traits)
 struct name_text name_text(struct bytes name)
 {
     struct name_text result;
-    if (name.size > 0)
-        memcpy(result.text, name.data, name.size);
+    bytes_copy(result.text, name);
     result.text[name.size] = '\0';
     return result;
 }

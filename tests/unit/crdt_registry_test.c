@@ -68,9 +68,9 @@ static void deliver(struct replica *replica, const struct version *version)
     cr_assert(registry_merge(&replica->registry, &replica->logs[version->owner], &record));
 }
 
-static bool is_latest(const struct history *history, size_t index, size_t among)
+static bool is_latest(const struct history *history, size_t index)
 {
-    for (size_t later = index + 1; later < among; later++) {
+    for (size_t later = index + 1; later < history->count; later++) {
         if (history->versions[later].fields.stamp == history->versions[index].fields.stamp)
             return false;
     }
@@ -80,12 +80,12 @@ static bool is_latest(const struct history *history, size_t index, size_t among)
 /* A new pending claim, or the next state of an open one; rivals are as unruly as can be. */
 static void write_version(struct history *history, struct random *random)
 {
-    const size_t index = history->count++;
+    const size_t index = history->count;
     const size_t earlier = (size_t)random_below(random, index + 1);
     struct version version = {.owner = (size_t)random_below(random, OWNERS),
                               .name = (size_t)random_below(random, NAMES),
                               .fields = {.stamp = 1 + random_below(random, 50) * VERSIONS + index}};
-    if (earlier < index && is_latest(history, earlier, index) &&
+    if (earlier < index && is_latest(history, earlier) &&
         history->versions[earlier].fields.state <= CLAIM_HELD) {
         static const uint8_t after_pending[] = {CLAIM_HELD, CLAIM_HELD, CLAIM_WITHDRAWN};
         static const uint8_t after_held[] = {CLAIM_HELD, CLAIM_RELEASED, CLAIM_STOPPED};
@@ -98,7 +98,7 @@ static void write_version(struct history *history, struct random *random)
         version.fields.state = next[random_below(random, 3)];
     }
     version.fields.seq = ++history->ends[version.owner];
-    history->versions[index] = version;
+    history->versions[history->count++] = version;
 }
 
 static struct history make_history(struct random *random)
@@ -114,7 +114,7 @@ static struct history make_history(struct random *random)
 static bool counts_for(const struct history *history, size_t index, size_t name)
 {
     const struct version *version = &history->versions[index];
-    return version->name == name && is_latest(history, index, history->count) &&
+    return version->name == name && is_latest(history, index) &&
            version->fields.state != CLAIM_PENDING && version->fields.state != CLAIM_WITHDRAWN;
 }
 

@@ -78,17 +78,12 @@ Test(values, merging_counters_is_commutative_associative_and_idempotent)
     writer_free(&writer);
 }
 
-static struct bytes text(const char *string)
-{
-    return (struct bytes){(const uint8_t *)string, strlen(string)};
-}
-
 Test(values, names_follow_the_rule)
 {
-    cr_assert(name_is_valid(text("9a.B_c-d")));
+    cr_assert(name_is_valid(bytes_of_text("9a.B_c-d")));
     const char *invalid[] = {"", "-a", ".a", "_a", "a b", "a/b", "a\n", "caf\xc3\xa9"};
     for (size_t i = 0; i < COUNT_OF(invalid); i++)
-        cr_assert_not(name_is_valid(text(invalid[i])), "%s", invalid[i]);
+        cr_assert_not(name_is_valid(bytes_of_text(invalid[i])), "%s", invalid[i]);
     uint8_t longest[NAME_SIZE_MAX + 1];
     memset(longest, 'a', sizeof longest);
     cr_assert(name_is_valid((struct bytes){longest, NAME_SIZE_MAX}));
@@ -98,6 +93,6 @@ Test(values, names_follow_the_rule)
 /* Ids cross the wire, so they must be the same on every architecture and in every version. */
 Test(values, a_name_has_a_fixed_id)
 {
-    const struct name_id id = name_id_of(text("uplink"));
+    const struct name_id id = name_id_of(bytes_of_text("uplink"));
     cr_assert(id.high == UINT64_C(0xf5075b565a9b3684) && id.low == UINT64_C(0xf2b0f1c5b83a4d9f));
 }
