@@ -19,7 +19,7 @@ void text_write(FILE *out, const char *text, size_t size, const char *allowed)
     const unsigned char *bytes = (const unsigned char *)text;
     size_t to_escape = 0;
     for (size_t i = 0; i < size; i++) {
-        if (to_escape == 0 && !memchr(allowed, bytes[i], strlen(allowed)))
+        if (to_escape == 0 && (bytes[i] == '\0' || !strchr(allowed, bytes[i])))
             to_escape = control_size(bytes + i, size - i);
         if (to_escape > 0) {
             fprintf(out, "\\x%02x", bytes[i]);

@@ -64,9 +64,7 @@ static int wanted_events(const struct connection *connection)
 
 static void watch(struct connection *connection)
 {
-    if (uv_is_closing((uv_handle_t *)&connection->poll))
-        free_if_unused(connection);
-    else
+    if (!uv_is_closing((uv_handle_t *)&connection->poll))
         uv_poll_start(&connection->poll, wanted_events(connection), on_connection_ready);
 }
 
@@ -91,17 +89,21 @@ static json_t *error_line(const char *code, const char *message)
     return json_pack("{ss so}", "error", code, "message", string_to_json(message));
 }
 
+static json_t *no_memory_line(void)
+{
+    return error_line(covey_status_name(COVEY_NO_MEMORY), "the node is out of memory");
+}
+
 void connection_refuse(struct connection *connection, covey_status status, const char *message)
 {
     end_request(connection, error_line(covey_status_name(status), message));
+    free_if_unused(connection);
 }
 
 void connection_answer(struct connection *connection, json_t *result)
 {
-    if (result)
-        end_request(connection, json_pack("{so}", "result", result));
-    else
-        connection_refuse(connection, COVEY_NO_MEMORY, "the node is out of memory");
+    end_request(connection, result ? json_pack("{so}", "result", result) : no_memory_line());
+    free_if_unused(connection);
 }
 
 void connection_stream(struct connection *connection, enum activity activity, json_t *items)
@@ -161,10 +163,9 @@ static void on_connection_ready(uv_poll_t *poll, int status, int events)
     watch(connection);
 }
 
-static void turn_away(int fd, covey_status status, const char *message)
+static void turn_away(int fd, json_t *line)
 {
     struct buffer outbox = {0};
-    json_t *line = error_line(covey_status_name(status), message);
     if (buffer_append_json_line(&outbox, line))
         buffer_send(&outbox, fd);
     json_decref(line);
@@ -176,7 +177,8 @@ static void admit(struct control *control, int fd)
 {
     _Static_assert(CONNECTIONS_MAX == 256, "the message states the limit");
     if (control->connection_count == CONNECTIONS_MAX) {
-        turn_away(fd, COVEY_LIMIT_REACHED, "the control socket already has 256 clients");
+        turn_away(fd, error_line(covey_status_name(COVEY_LIMIT_REACHED),
+                                 "the control socket already has 256 clients"));
         return;
     }
     struct connection *connection = malloc(sizeof *connection);
@@ -185,7 +187,7 @@ static void admit(struct control *control, int fd)
             (struct connection){.control = control, .next = control->connections, .fd = fd};
     if (!connection || uv_poll_init(control->poll.loop, &connection->poll, fd) != 0) {
         free(connection);
-        turn_away(fd, COVEY_NO_MEMORY, "the node is out of memory");
+        turn_away(fd, no_memory_line());
         return;
     }
     connection->poll.data = connection;

@@ -14,7 +14,7 @@ static bool load(covey_system *system, const char *path, struct fault *fault)
         void *symbol;
         covey_status (*call)(covey_system *system);
     } init = {dlsym(plugin, "covey_plugin_init")};
-    if (!init.symbol)
+    if (!init.call)
         return fault_set(fault, COVEY_NOT_FOUND, "%s does not define covey_plugin_init()", path);
     const covey_status status = init.call(system);
     return succeeded(system, status, fault) ||

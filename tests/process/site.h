@@ -14,11 +14,10 @@ struct device {
     char *host, *address, *control, *state_dir, *key_file;
     char *out, *err; /* the files that take its output, across restarts */
     char *seeds;     /* may be NULL */
-    int namespace;
-
     /* Its command line is: covey, `verb` or else node, the options above, `extra`. */
     char **verb, **extra;
 
+    int namespace;
     pid_t pid; /* 0 while it is off */
     struct client client;
 };
