@@ -77,7 +77,7 @@ static void start_covey_node(struct bench *bench, struct child *child)
     snprintf(name, sizeof name, "%d.sock", index);
     join_path(child->control, bench->directory, name);
     snprintf(lease, sizeof lease, "%u", bench->scene->lease_ms);
-    const char *lease_flag = bench->scene->lease_ms ? "--lease" : NULL;
+    const char *lease_flag = bench->scene->lease_ms ? "--lease-ms" : NULL;
     const char *const argv[] = {program,       "node",         "--key-file", bench->key_file,
                                 "--bind",      child->address, "--join",     bench->seeds,
                                 "--state-dir", state,          "--control",  child->control,
