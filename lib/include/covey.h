@@ -6,10 +6,13 @@
  *            calls under "Other threads" and those that take no system or actor.
  * Callbacks  Any call may be made from any callback. A callback never runs inside the call that
  *            registered it. Pointers handed to a callback are valid until it returns.
+ * Actors     A call made by an actor belongs to it: the callback runs on the actor's turn, and if
+ *            the instance stops first it gets CANCELLED, before post_stop. The exceptions are
+ *            covey_shutdown(), and covey_stop() of the caller itself or of an ancestor.
  * Failures   A failure is reported once. If a call returns an error, nothing changed, its callback
  *            will not run, and covey_last_error() names the cause. If it returns COVEY_OK, its
- *            callback runs exactly once. A callback may be NULL.
- * Memory     Arguments are copied.
+ *            callback runs exactly once. A callback may be NULL; a failure is then logged.
+ * Memory     Arguments are copied. A NULL covey_payload pointer is an empty payload with tag 0.
  * Options    A field left zero, or a NULL options pointer, means the safe default.
  */
 #ifndef COVEY_H
@@ -112,7 +115,8 @@ typedef struct covey_payload {
 
 /* Tags from COVEY_TAG_RESERVED up are Covey's own, and refused when sending. */
 #define COVEY_TAG_RESERVED 0xffffff00U
-#define COVEY_TAG_TERMINATED 0xffffff01U  /* a watched actor ended; `sender` is the watched handle \
+#define COVEY_TAG_TERMINATED                                                                       \
+    0xffffff01U                           /* a watched actor ended; `sender` is the watched handle \
                                            */
 #define COVEY_TAG_PIPE_FAILED 0xffffff02U /* piped work failed; the data is its message */
 
@@ -153,6 +157,8 @@ typedef struct covey_supervisor {
     uint32_t max_backoff_ms; /* 5,000 */
 } covey_supervisor;
 
+/* These bound the mail from this node. Each other node may have up to max_bytes, but no more than
+ * limits.route_bytes or 1 MiB, unhandled besides. */
 typedef struct covey_mailbox {
     uint32_t max_messages; /* default: covey_limits.mailbox.max_messages */
     uint32_t max_bytes;    /* default: covey_limits.mailbox.max_bytes */
@@ -199,7 +205,8 @@ typedef struct covey_class {
     covey_supervisor supervisor;
 } covey_class;
 
-/* Register a class on every node that may run it, before the loop first runs.
+/* Register a class on every node that may run it: at any time, but best before the loop first
+ * runs, because an actor can be sent here as soon as the node has joined.
  * Errors: INVALID_NAME, INVALID_ARGUMENT, ALREADY_EXISTS. */
 covey_status covey_register(covey_system *system, const covey_class *actor_class);
 
@@ -236,7 +243,7 @@ typedef struct covey_limits {
     uint32_t actors;        /* on this node: 16,777,216 */
     uint32_t members;       /* 2,048 */
     uint32_t names;         /* in the cluster: 2,097,152 */
-    uint32_t calls;         /* asks, requests and spawns in flight: 1,048,576 of each */
+    uint32_t calls;         /* asks, spawns and the like in flight, and piped jobs: 1,048,576 */
     uint32_t message_bytes; /* 8 MiB */
     uint32_t link_bytes;    /* waiting to be sent on one link: 4 MiB, or one message */
     uint32_t route_bytes;   /* waiting for one remote or moving actor: 4 MiB, or one message */
@@ -301,7 +308,8 @@ typedef struct covey_options {
 covey_status covey_create(const covey_options *options, covey_system **system,
                           char error[COVEY_ERROR_TEXT_SIZE]);
 
-/* Runs the loop until the system has shut down. Not from a callback: COVEY_REFUSED. */
+/* Runs the loop, private or not, until the system has shut down. Not from a callback:
+ * COVEY_REFUSED. */
 covey_status covey_run(covey_system *system);
 
 /* For a host with another event loop: call covey_poll() whenever covey_poll_fd() is readable or
@@ -350,7 +358,7 @@ typedef struct covey_props {
     const covey_mailbox *mailbox;
     const covey_supervisor *supervisor;
 
-    uint32_t timeout_ms; /* for the spawn itself: 5,000 */
+    uint32_t timeout_ms; /* for the spawn itself: 5,000, or for a singleton no limit */
 } covey_props;
 
 typedef enum covey_strategy {
@@ -409,6 +417,8 @@ covey_status covey_stop(covey_system *system, covey_ref target, covey_callback *
 
 /* Sends a message: at most once, and in order per sender and target. Inside an actor's callback
  * that actor is the sender. Mail that is accepted but cannot be delivered becomes a dead letter.
+ * In a cluster, mail for a name waits, up to limits.route_wait_ms, while the name is moving, while
+ * this node is joining or has no quorum, and while a spawn of it from this node is in flight.
  * Errors: NOT_FOUND, MAILBOX_FULL, TOO_LARGE, INVALID_ARGUMENT, NO_MEMORY, SHUTTING_DOWN. */
 covey_status covey_tell(covey_system *system, covey_ref target, uint32_t tag, const void *data,
                         size_t size);
@@ -456,6 +466,9 @@ typedef struct covey_job covey_job;
 typedef covey_status covey_work(covey_job *job, const covey_payload *input);
 covey_status covey_job_output(covey_job *job, uint32_t tag, const void *data, size_t size);
 
+/* Records why the work fails: `return covey_job_fail(job, "no such file");`. */
+covey_status covey_job_fail(covey_job *job, const char *message);
+
 /* Runs `work` off the loop and tells `target` its output, or COVEY_TAG_PIPE_FAILED. A deferred
  * reply gets the failure as its error. */
 covey_status covey_pipe_to(covey_system *system, covey_ref target, covey_work *work,
@@ -482,11 +495,13 @@ uint64_t covey_lease_end_ns(const covey_actor *self);
 covey_status covey_fail(covey_actor *self, const char *message);
 
 /* Ends a hook that returned COVEY_LATER. Until then the actor takes no mail, but the callbacks of
- * its asks, requests and saves still run. */
+ * its calls still run. Every such hook must be finished, even if the actor is told to stop
+ * meanwhile and its calls are cancelled; only covey_destroy() does not wait. */
 covey_status covey_finish(covey_actor *self, covey_status outcome);
 
 /* One COVEY_TAG_TERMINATED message when the target's present instance stops or its node is lost;
- * at once if there is none. Watching twice is the same as once. */
+ * at once if there is none. A supervisor's restart is not a stop. Watching twice is the same as
+ * once. */
 covey_status covey_watch(covey_actor *self, covey_ref target);
 covey_status covey_unwatch(covey_actor *self, covey_ref target);
 
@@ -519,7 +534,8 @@ typedef struct covey_reply_buffer {
     uint32_t tag;
 } covey_reply_buffer;
 
-/* Asks and blocks. On the loop's own thread it would deadlock, so there it gives REFUSED. */
+/* Asks and blocks. On the thread that has been running the loop it would deadlock, so there it
+ * gives REFUSED. */
 covey_status covey_thread_ask(covey_system *system, covey_ref target, const covey_payload *message,
                               uint32_t timeout_ms, covey_reply_buffer *reply);
 
