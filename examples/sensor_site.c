@@ -10,8 +10,7 @@
 #include <uv.h>
 
 enum {
-    TAG_SAMPLE = 1,
-    TAG_READING
+    TAG_READING = 1
 };
 
 /* ---- The sensor: a local actor, which never moves and needs no quorum ---- */
@@ -23,7 +22,7 @@ struct sensor {
 static covey_status sensor_start(covey_actor *self, const covey_start *start)
 {
     (void)start;
-    return covey_timer_start(self, 0, 250, &(covey_payload){.tag = TAG_SAMPLE}, NULL);
+    return covey_timer_start(self, 0, 250, NULL, NULL);
 }
 
 static covey_status sensor_sample(covey_actor *self, const covey_message *message)
@@ -73,7 +72,7 @@ static bool start_actors(covey_system *node, char *device)
                           .pre_start = sensor_start,
                           .receive = sensor_sample};
     covey_class uplink = {.name = "uplink", .receive = uplink_send};
-    covey_props uplink_props = {.class_name = "uplink", .timeout_ms = COVEY_FOREVER};
+    covey_props uplink_props = {.class_name = "uplink"};
 
     return covey_register(node, &sensor) == COVEY_OK && covey_register(node, &uplink) == COVEY_OK &&
            covey_spawn_local(node, &(covey_props){.class_name = "sensor"}, NULL) == COVEY_OK &&

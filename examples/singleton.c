@@ -5,7 +5,7 @@
 static covey_status start_ticking(covey_actor *self, const covey_start *start)
 {
     (void)start;
-    return covey_timer_start(self, 0, 1000, &(covey_payload){.tag = 1}, NULL);
+    return covey_timer_start(self, 0, 1000, NULL, NULL);
 }
 
 static covey_status tick(covey_actor *self, const covey_message *message)
@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 
     /* Every device makes the same calls. One runs the actor; if it fails, another takes over. */
     covey_class clock = {.name = "clock", .pre_start = start_ticking, .receive = tick};
-    covey_props props = {.class_name = "clock", .timeout_ms = COVEY_FOREVER};
+    covey_props props = {.class_name = "clock"};
     bool failed = covey_register(node, &clock) != COVEY_OK ||
                   covey_spawn_singleton(node, "site-clock", &props, NULL, NULL) != COVEY_OK ||
                   covey_run(node) != COVEY_OK;

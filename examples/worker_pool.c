@@ -31,11 +31,8 @@ static covey_status count_primes(covey_job *job, const covey_payload *input)
     snprintf(text, sizeof text, "%.*s", (int)input->size, (const char *)input->data);
     char *end;
     long limit = strtol(text, &end, 10);
-    if (*end != '\0' || limit < 2 || limit > 10000000) {
-        static const char rule[] = "a job is a number from 2 to 10000000";
-        covey_job_output(job, 0, rule, strlen(rule));
-        return COVEY_FAILED;
-    }
+    if (*end != '\0' || limit < 2 || limit > 10000000)
+        return covey_job_fail(job, "a job is a number from 2 to 10000000");
 
     unsigned long primes = 0;
     for (long number = 2; number < limit; number++)
