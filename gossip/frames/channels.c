@@ -12,6 +12,17 @@ uint64_t address_key(const struct address *address)
     return mix_u64(mix_u64(load_u64(address->ip)) ^ load_u64(address->ip + 8)) ^ address->port;
 }
 
+bool hold_packet(struct writer *held, struct bytes packet)
+{
+    const size_t before = held->size;
+    write_blob(held, packet);
+    if (!held->failed)
+        return true;
+    held->failed = false;
+    held->size = before;
+    return false;
+}
+
 void recency_remove(struct recency_entry *entry)
 {
     list_remove(&entry->entry);

@@ -67,6 +67,9 @@ unsigned channels_key_for(const struct channels *channels, const struct address 
 /* Call it after every change to the keyring. */
 void channels_keys_changed(struct channels *channels);
 
+/* Appends `packet` as a blob, or leaves `held` as it was and returns false. */
+bool hold_packet(struct writer *held, struct bytes packet);
+
 /* Spreads an address over 64 bits, as the key of a table. */
 uint64_t address_key(const struct address *address);
 

@@ -37,7 +37,7 @@ enum frame_verdict hello_open(const struct hello *hello, enum frame_kind kind,
     uint8_t body[BODY_SIZE];
     if (!open_frame(body, (struct bytes){hello->frame, HELLO_SIZE}, keyring, &opened->key))
         return FRAME_UNOPENABLE;
-    if (body[AT_PURPOSE] > LINK_FOR_PACKETS || body[AT_IS_IPV6] > 1)
+    if (body[AT_PURPOSE] > LINK_FOR_PROBE || body[AT_IS_IPV6] > 1)
         return FRAME_MALFORMED;
     memcpy(opened->public_key, body + AT_PUBLIC_KEY, KEY_SIZE);
     opened->peer = (struct introduction){

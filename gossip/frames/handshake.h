@@ -17,7 +17,8 @@ enum {
 
 enum link_purpose {
     LINK_FOR_MAIL,
-    LINK_FOR_PACKETS
+    LINK_FOR_PACKETS,
+    LINK_FOR_PROBE /* only shows that the path works */
 };
 
 /* What one side says of itself. The dialler's purpose counts. */

@@ -167,14 +167,9 @@ static bool hold(struct channels *channels, struct outbound *channel, uint64_t n
     if (before + packet.size > HELD_MAX ||
         channels->held_bytes + packet.size > channels->options.max_held_bytes)
         return false;
-    write_blob(&wait->packets, packet);
-    if (wait->packets.failed) {
-        wait->packets.failed = false;
-        wait->packets.size = before;
-        return false;
-    }
+    const bool held = hold_packet(&wait->packets, packet);
     channels->held_bytes += wait->packets.size - before;
-    return true;
+    return held;
 }
 
 static void release_held(struct channels *channels, struct outbound *channel)
