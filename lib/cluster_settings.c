@@ -16,11 +16,6 @@ enum {
     QUOTED_MAX = 100
 };
 
-static struct bytes bytes_of(const char *text)
-{
-    return (struct bytes){(const uint8_t *)text, strlen(text)};
-}
-
 covey_status status_of_io_error(int error)
 {
     return error == UV_ENOMEM ? COVEY_NO_MEMORY : COVEY_IO_ERROR;
@@ -116,7 +111,7 @@ covey_status settings_check(struct cluster_settings *settings, const covey_clust
     *settings = (struct cluster_settings){.name = options->name == NULL ? "covey" : options->name,
                                           .lease_ms = options->lease_ms == 0 ? LEASE_DEFAULT_MS
                                                                              : options->lease_ms};
-    if (!name_is_valid(bytes_of(settings->name)))
+    if (!name_is_valid(bytes_of_text(settings->name)))
         return fail(error, COVEY_INVALID_NAME,
                     "the cluster name \"%.*s\" is not valid: a name is 1 to %d bytes: " NAME_RULE,
                     QUOTED_MAX, settings->name, COVEY_NAME_MAX);
@@ -136,7 +131,7 @@ static covey_status parse_keys(struct keyring *keyring, const struct key_source 
                                struct bytes text, const char *origin, struct error *error)
 {
     unsigned line = 0;
-    switch (keyring_parse(keyring, text, bytes_of(source->cluster_name), &line)) {
+    switch (keyring_parse(keyring, text, bytes_of_text(source->cluster_name), &line)) {
     case KEYRING_OK:
         return COVEY_OK;
     case KEYRING_EMPTY:
@@ -159,7 +154,7 @@ covey_status keys_load(struct keyring *keyring, const struct key_source *source,
                        struct error *error)
 {
     if (keys != NULL)
-        return parse_keys(keyring, source, bytes_of(keys), "the key text", error);
+        return parse_keys(keyring, source, bytes_of_text(keys), "the key text", error);
     if (source->file == NULL)
         return fail(error, COVEY_INVALID_ARGUMENT, "this node has no key file to read again");
     char origin[COVEY_ERROR_TEXT_SIZE / 2];

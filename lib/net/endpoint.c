@@ -121,8 +121,7 @@ covey_status endpoint_parse(struct endpoint *endpoint, struct bytes text, const 
 covey_status endpoint_parse_ip(struct endpoint *endpoint, const char *text, const char *what,
                                struct error *error)
 {
-    const covey_status status =
-        endpoint_parse(endpoint, (struct bytes){(const uint8_t *)text, strlen(text)}, what, error);
+    const covey_status status = endpoint_parse(endpoint, bytes_of_text(text), what, error);
     if (status != COVEY_OK || endpoint->name[0] == '\0')
         return status;
     if (strcasecmp(endpoint->name, "localhost") != 0)

@@ -165,7 +165,7 @@ static void ask_source(struct seeds *seeds)
     struct error fault = {""};
     for (size_t i = 0; i < count && i < COVEY_SEEDS_MAX; i++) {
         const char *text = texts[i] == NULL ? "" : texts[i];
-        add(seeds, (struct bytes){(const uint8_t *)text, strlen(text)}, false, &fault);
+        add(seeds, bytes_of_text(text), false, &fault);
     }
     if (count == 0 && !has_fixed)
         fail(&fault, COVEY_NOT_READY,
