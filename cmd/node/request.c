@@ -71,7 +71,7 @@ static bool read_fields(struct request *request, struct fault *fault)
     const char *verb = NULL;
     const char *on = NULL;
     const char *text = "";
-    json_int_t timeout_ms = 0;
+    json_int_t timeout_ms = REQUEST_TIMEOUT_MS;
     int singleton = 0;
     int no_relocate = 0;
     int recent = 0;
@@ -83,8 +83,8 @@ static bool read_fields(struct request *request, struct fault *fault)
                        &timeout_ms, "singleton", &singleton, "no-relocate", &no_relocate, "recent",
                        &recent) != 0)
         return fault_set(fault, COVEY_INVALID_ARGUMENT, "bad request: %s", error.text);
-    if (timeout_ms < 0 || timeout_ms > REQUEST_TIMEOUT_MAX_MS)
-        return fault_set(fault, COVEY_INVALID_ARGUMENT, "the timeout must be from 0 to %d ms",
+    if (timeout_ms < 1 || timeout_ms > REQUEST_TIMEOUT_MAX_MS)
+        return fault_set(fault, COVEY_INVALID_ARGUMENT, "the timeout must be from 1 to %d ms",
                          REQUEST_TIMEOUT_MAX_MS);
     request->text = (covey_payload){.data = text, .size = strlen(text)};
     request->timeout_ms = (uint32_t)timeout_ms;

@@ -108,7 +108,7 @@ Test(operating, an_unusable_address_is_explained)
     EXPECT_EXIT(bound_to("[::]:7400"), 1, "advertise");
     EXPECT_EXIT(bound_to("::1:7400"), 2, "brackets");
     EXPECT_EXIT(bound_to("[::1]"), 2, "HOST:PORT");
-    EXPECT_EXIT(bound_to("[fe80::1%nothing0]:7400"), 1, "nothing0");
+    EXPECT_EXIT(bound_to("[fe80::1%nothing0]:7400"), 1, "the zone names no interface");
 }
 
 static void form_over_ipv6(const char *prefix, const char *zone)
@@ -143,7 +143,8 @@ Test(operating, a_wildcard_works_with_an_advertised_address)
     a->extra = WORDS("--bind", "0.0.0.0:7400", "--advertise", a->address);
     site_form(2);
     cr_expect_str_eq(device_view_of(b, a), "ready");
-    EXPECT_EXIT(bound_to("10.0.0.99:7400"), 1, "10.0.0.99");
+    c->namespace = a->namespace;
+    EXPECT_EXIT(bound_to("10.0.0.99:7401"), 1, "10.0.0.99");
 }
 
 static char *state_file_of(const struct device *device)
