@@ -126,8 +126,8 @@ static bool open_control(struct node *node, const char *path, struct fault *faul
     node->control = (struct control){.handle = answer_request, .context = node};
     if (!control_open(&node->control, &node->loop, path ? path : default_path, fault))
         return false;
-    log_format(&node->log, COVEY_LOG_INFO, "covey %s at %s, with the control socket %s",
-               covey_version(), health.address, node->control.path);
+    log_format(&node->log, COVEY_LOG_INFO, "covey %s, with the control socket %s", covey_version(),
+               node->control.path);
     return true;
 }
 

@@ -15,6 +15,7 @@ struct runner {
     uv_timer_t check;
     bool spawning;
     bool established;
+    bool is_foreign;
 };
 
 /* Only nodes that run this name have its role, so only they are given the singleton. */
@@ -29,23 +30,39 @@ static void derive_role(const char *name, char role[COVEY_ROLE_MAX + 1])
         snprintf(hex + 2 * i, 3, "%02x", digest[i]);
 }
 
+static void give_up(struct runner *runner, const char *cause)
+{
+    struct node *node = runner->keeper.node;
+    log_format(&node->log, COVEY_LOG_ERROR, "%s: %s", runner->keeper.name, cause);
+    node->exit_status = EXIT_FAILURE;
+    node_leave(node);
+}
+
+/* A singleton's first props win, so a spawn also succeeds if the name is one of another class. */
+static void check_class(const covey_actor_info *actor, void *context)
+{
+    struct runner *runner = context;
+    runner->is_foreign |= strcmp(actor->name, runner->keeper.name) == 0 &&
+                          strcmp(actor->class_name, KEEPER_CLASS) != 0;
+}
+
 static void on_spawned(covey_system *system, const covey_result *result, void *context)
 {
-    (void)system;
     struct runner *runner = context;
-    struct node *node = runner->keeper.node;
+    struct log *log = &runner->keeper.node->log;
     runner->spawning = false;
-    if (result->status == COVEY_OK && !runner->established)
-        log_format(&node->log, COVEY_LOG_INFO, "%s: held by %s", runner->keeper.name,
+    runner->established = result->status == COVEY_OK;
+    uint64_t cursor = 0;
+    while (runner->established &&
+           covey_each_actor(system, &cursor, check_class, runner) == COVEY_OK && cursor != 0)
+        continue;
+    if (result->status == COVEY_ALREADY_EXISTS || runner->is_foreign)
+        give_up(runner, "an actor has this name; stop it, or choose another");
+    else if (runner->established)
+        log_format(log, COVEY_LOG_INFO, "%s: held by %s", runner->keeper.name,
                    result->node[0] != '\0' ? result->node : "nobody for the moment");
-    runner->established |= result->status == COVEY_OK;
-    if (result->status == COVEY_ALREADY_EXISTS) {
-        log_format(&node->log, COVEY_LOG_ERROR, "%s: %s", runner->keeper.name, result->message);
-        node->exit_status = EXIT_FAILURE;
-        node_leave(node);
-    } else if (result->status != COVEY_OK) {
-        log_format(&node->log, COVEY_LOG_DEBUG, "%s: %s", runner->keeper.name, result->message);
-    }
+    else
+        log_format(log, COVEY_LOG_DEBUG, "%s: %s", runner->keeper.name, result->message);
 }
 
 /* The name can also vanish later: by `covey stop`, or with every copy of the registry. */

@@ -6,6 +6,7 @@
 
 enum {
     WIDE_COLUMNS = 72,
+    FIRST_MEMBERS = 5,
     SECTION_OVERHEAD = 2 /* a blank line and a heading */
 };
 
@@ -42,11 +43,12 @@ static int print_health(FILE *out, const struct view *view)
     const json_t *status = view->now.status;
     const struct verdict verdict = view->trouble ? (struct verdict){palette->bad, "not answering"}
                                                  : status_verdict(status, palette);
-    fprintf(out, "%s%s%s %s%s%s\n", palette->bold, text_at(status, "address"), palette->plain,
-            verdict.colour, verdict.text, palette->plain);
+    char headline[COVEY_ADDRESS_TEXT_SIZE + 64];
+    snprintf(headline, sizeof headline, "%s is %s.", text_at(status, "address"), verdict.text);
+    fputs(palette->bold, out);
+    int lines = print_paragraph(out, view, verdict.colour, headline);
     if (view->trouble)
-        return 1 + print_paragraph(out, view, palette->bad, view->trouble);
-    int lines = 1;
+        return lines + print_paragraph(out, view, palette->bad, view->trouble);
     if (true_at(status, "quorum"))
         lines += print_paragraph(out, view, "", status_tolerance(status).text);
     const json_t *problems = json_object_get(status, "problems");
@@ -97,16 +99,12 @@ static int print_rates(FILE *out, const struct view *view)
     return lines;
 }
 
-/* How many of `count` rows to show in `room` lines, keeping one to say that there are more. */
-static size_t rows_to_show(size_t count, size_t room)
+static void end_heading(FILE *out, const struct view *view, size_t shown, const json_t *rows)
 {
-    return count <= room ? count : room - 1;
-}
-
-static void print_rest(FILE *out, const struct view *view, size_t rest)
-{
-    if (rest > 0)
-        fprintf(out, "%sand %zu more%s\n", view->palette->dim, rest, view->palette->plain);
+    fputs(view->palette->plain, out);
+    if (shown < json_array_size(rows))
+        fprintf(out, " (+%zu)", json_array_size(rows) - shown);
+    fputc('\n', out);
 }
 
 static void print_member(FILE *out, const struct view *view, const json_t *member, int width)
@@ -125,17 +123,15 @@ static void print_member(FILE *out, const struct view *view, const json_t *membe
     fputc('\n', out);
 }
 
-static void print_members(FILE *out, const struct view *view, size_t room)
+static void print_members(FILE *out, const struct view *view, size_t shown)
 {
     const json_t *members = view->now.members;
     const int width = column_width(members, "address", (int)strlen("MEMBER"));
-    fprintf(out, "\n%s%-*s %-8s %6s %s%s\n", view->palette->bold, width, "MEMBER", "STATE",
-            "ACTORS", view->columns < WIDE_COLUMNS ? "DUTY" : " DUTY                 ROLES",
-            view->palette->plain);
-    const size_t shown = rows_to_show(json_array_size(members), room);
+    fprintf(out, "\n%s%-*s %-8s %6s%s", view->palette->bold, width, "MEMBER", "STATE", "ACTORS",
+            view->columns < WIDE_COLUMNS ? "" : "  DUTY                 ROLES");
+    end_heading(out, view, shown, members);
     for (size_t i = 0; i < shown; i++)
         print_member(out, view, json_array_get(members, i), width);
-    print_rest(out, view, json_array_size(members) - shown);
 }
 
 static int at_most(int value, int most)
@@ -143,7 +139,7 @@ static int at_most(int value, int most)
     return value < most ? value : most;
 }
 
-static void print_singletons(FILE *out, const struct view *view, size_t room)
+static void print_singletons(FILE *out, const struct view *view, size_t shown)
 {
     const json_t *singletons = view->now.singletons;
     const bool wide = view->columns >= WIDE_COLUMNS;
@@ -155,8 +151,7 @@ static void print_singletons(FILE *out, const struct view *view, size_t room)
             "NODE");
     if (wide)
         fprintf(out, "  %-*s  TOKEN", class_width, "CLASS");
-    fprintf(out, "%s\n", view->palette->plain);
-    const size_t shown = rows_to_show(json_array_size(singletons), room);
+    end_heading(out, view, shown, singletons);
     for (size_t i = 0; i < shown; i++) {
         const json_t *singleton = json_array_get(singletons, i);
         const char *name = text_at(singleton, "name");
@@ -167,7 +162,6 @@ static void print_singletons(FILE *out, const struct view *view, size_t room)
                     text_at(singleton, "token"));
         fputc('\n', out);
     }
-    print_rest(out, view, json_array_size(singletons) - shown);
 }
 
 static void print_events(FILE *out, const struct view *view, size_t room)
@@ -184,28 +178,35 @@ static void print_events(FILE *out, const struct view *view, size_t room)
     }
 }
 
+struct section {
+    void (*print)(FILE *out, const struct view *view, size_t shown);
+    size_t wanted, shown;
+};
+
+static void deal_row(struct section *section, int *free_rows)
+{
+    const int cost = section->shown == 0 ? 1 + SECTION_OVERHEAD : 1;
+    if (section->shown < section->wanted && cost <= *free_rows) {
+        section->shown++;
+        *free_rows -= cost;
+    }
+}
+
 void view_print(FILE *out, const struct view *view)
 {
-    struct section {
-        void (*print)(FILE *out, const struct view *view, size_t room);
-        size_t wanted, room;
-    } sections[] = {{print_members, json_array_size(view->now.members), 0},
-                    {print_singletons, json_array_size(view->now.singletons), 0},
-                    {print_events, json_array_size(view->events), 0}};
+    struct section sections[] = {{print_members, json_array_size(view->now.members), 0},
+                                 {print_singletons, json_array_size(view->now.singletons), 0},
+                                 {print_events, json_array_size(view->events), 0}};
     int free_rows = view->rows - print_health(out, view);
     free_rows -= print_rates(out, view);
 
-    /* Rows are dealt out in turn, so that a long list does not push the others off the screen. */
-    for (int round = 0; round < view->rows; round++) {
-        for (struct section *each = sections; each < sections + COUNT_OF(sections); each++) {
-            const int cost = each->room == 0 ? 1 + SECTION_OVERHEAD : 1;
-            if (each->room < each->wanted && cost <= free_rows) {
-                each->room++;
-                free_rows -= cost;
-            }
-        }
-    }
+    /* After the first members, rows go round, so that no long list pushes the others off. */
+    for (int i = 0; i < FIRST_MEMBERS; i++)
+        deal_row(&sections[0], &free_rows);
+    for (int round = 0; round < view->rows; round++)
+        for (size_t i = 0; i < COUNT_OF(sections); i++)
+            deal_row(&sections[i], &free_rows);
     for (size_t i = 0; i < COUNT_OF(sections); i++)
-        if (sections[i].room > 0)
-            sections[i].print(out, view, sections[i].room);
+        if (sections[i].shown > 0)
+            sections[i].print(out, view, sections[i].shown);
 }

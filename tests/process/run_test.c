@@ -163,6 +163,9 @@ Test(run, a_name_that_an_actor_has_is_refused)
     site_form(1);
     EXPECT_EXIT(AT(&devices[0], "spawn", "job", "echo"), 0, "");
     give_command(3, WORDS("--", STAMPER));
-    EXPECT_EXIT(device_try(&devices[1]), 1, "job: ");
+    EXPECT_EXIT(device_try(&devices[1]), 1, "job: an actor has this name");
+    EXPECT_EXIT(AT(&devices[0], "spawn", "meter", "counter", "--singleton"), 0, "");
+    devices[2].verb = WORDS("run", "meter");
+    EXPECT_EXIT(device_try(&devices[2]), 1, "meter: an actor has this name");
     cr_expect(timeline_read()->count == 0);
 }
