@@ -17,7 +17,7 @@ static void forget_process(struct node *node)
     list_init(&node->outranked);
 }
 
-void node_init(struct node *node, struct sim *sim, struct host *host, const char *seeds)
+void node_prepare(struct node *node, struct sim *sim, struct host *host, const char *seeds)
 {
     *node = (struct node){
         .sim = sim,

@@ -37,7 +37,7 @@ struct node {
     struct list outranked; /* those of them that have a successor */
 };
 
-void node_init(struct node *node, struct sim *sim, struct host *host, const char *seeds);
+void node_prepare(struct node *node, struct sim *sim, struct host *host, const char *seeds);
 
 /* The node must be down. It is left down or leaving if an allocation was set to fail, and did. */
 void node_start(struct node *node);

@@ -22,7 +22,7 @@ void sim_add_nodes(struct sim *sim, size_t count, size_t founders)
     sim->node_count = count;
     const char *seeds = sim_seed_list(sim, 0, founders);
     for (size_t i = 0; i < count; i++)
-        node_init(&sim->nodes[i], sim, &world->hosts[i], seeds);
+        node_prepare(&sim->nodes[i], sim, &world->hosts[i], seeds);
 }
 
 const char *sim_seed_list(struct sim *sim, size_t first, size_t count)
