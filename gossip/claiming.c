@@ -179,7 +179,7 @@ static bool lacks_room(const struct tenure *tenure)
     const struct node *node = tenure->node;
     return tenure->is_spawn && tenure->previous == NULL &&
            (node->registry.actor_count >= node->settings.max_names ||
-            node->registry.claim_count > 2 * node->settings.max_names);
+            node->registry.claim_count > 2 * (node->settings.max_names + SPARE_CLAIMS));
 }
 
 static bool write_pending(struct tenure *tenure, const struct claim *head)

@@ -5,6 +5,8 @@
 #include "gossip/node.h"
 
 enum {
+    SPARE_MEMBERS = 64,
+
     WIRE_STATE_MASK = 3,
     WIRE_GONE = 4,
     WIRE_LEFT = 8
@@ -71,10 +73,6 @@ static bool make_room(const struct heap *heap, struct members *members)
 struct member *members_add(struct node *node, uint64_t id, const struct address *address)
 {
     struct members *members = &node->members;
-    if (members->count >= members->max_count) {
-        node->findings.members_full_at = node->now;
-        return NULL;
-    }
     struct member *member =
         make_room(node->heap, members) ? heap_zalloc(node->heap, sizeof *member) : NULL;
     if (member == NULL)
@@ -87,6 +85,19 @@ struct member *members_add(struct node *node, uint64_t id, const struct address 
     members->all[members->count++] = member;
     member_changed(node, member);
     return member;
+}
+
+/* The gone have room of their own, so that a node in a crash loop locks nobody out. */
+struct member *members_admit(struct node *node, uint64_t id, const struct address *address,
+                             bool is_gone)
+{
+    const struct members *members = &node->members;
+    const size_t limit = node->settings.max_members;
+    if ((is_gone || members->count - members->gone_count < limit) &&
+        members->count / 2 < limit + SPARE_MEMBERS)
+        return members_add(node, id, address);
+    node->findings.members_full_at = node->now;
+    return NULL;
 }
 
 /* Suspicion comes and goes too quickly to be worth a pull, so it is left out. Absent members
@@ -125,6 +136,7 @@ void member_changed(struct node *node, struct member *member)
     else if (member->state == SWIM_DEAD && node->table.charter.keep_serving)
         standing = OWNER_ABSENT;
     if (standing != member->log.standing) {
+        node->members.gone_count += member->gone ? 1 : 0;
         member->ticks_left = RETENTION_TICKS;
         if (!member->left)
             contacts_note_lost(node, &member->address);
@@ -215,7 +227,7 @@ bool members_merge(struct node *node, struct reader *reader, bool spread)
     struct member *member = members_find(node, record.id);
     const bool is_stranger = member == NULL;
     if (is_stranger)
-        member = members_add(node, record.id, &record.address);
+        member = members_admit(node, record.id, &record.address, record.gone);
     if (member == NULL || !copy_roles(node->heap, member, record.roles))
         return false;
 
@@ -252,6 +264,7 @@ static void destroy(struct node *node, struct member *member)
     node->summary.logs -= member->digests[1];
     node->view_is_stale = true;
     node->coordinator = NULL;
+    node->members.gone_count -= member->gone ? 1 : 0;
     table_remove(&node->members.by_id, &member->by_id);
     heap_free(node->heap, member->roles);
     heap_free(node->heap, member);

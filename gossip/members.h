@@ -72,7 +72,7 @@ struct members {
     struct member **all; /* in order of discovery */
     size_t count;
     size_t capacity;
-    size_t max_count;
+    size_t gone_count;
 };
 
 /* Equal on nodes that have nothing to tell each other. */
@@ -118,8 +118,12 @@ bool member_is_older(const struct member *a, const struct member *b);
 
 struct member *members_find(const struct node *node, uint64_t id);
 
-/* NULL for lack of memory or room. */
+/* NULL for lack of memory. */
 struct member *members_add(struct node *node, uint64_t id, const struct address *address);
+
+/* The same for a peer, within the limit on members. */
+struct member *members_admit(struct node *node, uint64_t id, const struct address *address,
+                             bool is_gone);
 
 /* The live member at an address, or NULL. Linear. */
 struct member *members_live_at(const struct node *node, const struct address *address);

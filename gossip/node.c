@@ -5,7 +5,6 @@
 enum {
     PASSES_MAX = 16,    /* in one step, after which the host gets a turn */
     BUFFER_KEPT = 4096, /* larger buffers are freed once a lease */
-    SPARE_CLAIMS = 1024
 };
 
 /* ---- Quorums ---- */
@@ -113,10 +112,9 @@ static bool take_identity(struct node *node, uint64_t id, const char *roles)
     char *copy =
         roles == NULL || *roles == '\0' ? NULL : heap_copy(node->heap, roles, strlen(roles) + 1);
     const bool has_roles = copy != NULL || roles == NULL || *roles == '\0';
-    /* The table always has room for the node itself. */
-    node->members.max_count = SIZE_MAX;
+
     struct member *self = has_roles ? members_add(node, id, &node->address) : NULL;
-    node->members.max_count = node->settings.max_members;
+
     if (self == NULL) {
         heap_free(node->heap, copy);
         return false;
@@ -159,7 +157,7 @@ static void drop_replica(struct node *node)
     }
     members_clear(node, node->self);
     log_init(&node->self->log, member_id(node->self));
-    member_changed(node, node->self);
+    node->self->log.standing = OWNER_GONE;
     node->boot_ceiling = max_u64(node->boot_ceiling, clock_read(&node->clock, node->now));
     node->is_restart = true;
     node->findings.replica_drops++;
@@ -324,7 +322,7 @@ bool node_init(struct node *node, const struct node_setup *setup)
     list_init(&node->seating.dismissals);
     node->swim.cursor = (size_t)random_below(&node->random, UINT16_MAX);
     const bool has_registry = registry_init(&node->registry, node->heap, random_u64(&node->random),
-                                            3 * setup->settings.max_names + SPARE_CLAIMS);
+                                            3 * (setup->settings.max_names + SPARE_CLAIMS));
     node->registry.changed = on_name_changed;
     node->registry.context = node;
     if (!has_registry || !table_init(&node->members.by_id, node->heap, random_u64(&node->random)))

@@ -45,6 +45,10 @@ struct node_host {
     void *context;
 };
 
+enum {
+    SPARE_CLAIMS = 256 /* so that a low limit on names still allows for some churn */
+};
+
 struct node_settings {
     struct charter charter; /* what this node would found */
     size_t minimum_members;

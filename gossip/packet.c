@@ -237,7 +237,7 @@ bool packet_receive(struct node *node, const struct address *from, struct bytes 
         return true;
     }
     if (sender == NULL) {
-        sender = members_add(node, id, from);
+        sender = members_admit(node, id, from, false);
         swim_note_healing(node);
     }
     if (sender == NULL)
