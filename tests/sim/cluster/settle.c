@@ -227,9 +227,13 @@ void settle_race(struct sim *sim, struct name *name, size_t racers)
     struct call *calls[RACERS_MAX];
     REQUIRE(sim, racers <= RACERS_MAX);
     unsigned starts = name->starts;
-    for (size_t i = 0; i < racers; i++)
-        calls[i] = call_spawn_on(await_caller(sim), name, NULL,
-                                 (covey_strategy)world_pick(&sim->world, COVEY_LEAST_LOAD + 1));
+    for (size_t i = 0; i < racers; i++) {
+        struct node *racer = await_caller(sim);
+        covey_strategy strategy = (covey_strategy)world_pick(&sim->world, COVEY_LEAST_LOAD + 1);
+        if (strategy == COVEY_LOCAL && racer->cluster.duty == COVEY_DUTY_WITNESS_ONLY)
+            strategy = COVEY_RANDOM;
+        calls[i] = call_spawn_on(racer, name, NULL, strategy);
+    }
     unsigned winners = 0;
     for (size_t i = 0; i < racers; i++) {
         covey_status status = call_await(calls[i]);
