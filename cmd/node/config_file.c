@@ -16,16 +16,23 @@ struct reading {
     bool failed;
 };
 
-/* The next character, with every kind of line end as '\n'. */
+static bool skip_if_next(FILE *file, int wanted)
+{
+    const int next = getc(file);
+    if (next != wanted)
+        ungetc(next, file);
+    return next == wanted;
+}
+
+/* Every kind of line end is '\n', and a no-break space, as pasted from a web page, is ' '. */
 static int next_character(FILE *file)
 {
     const int character = getc(file);
-    if (character != '\r')
-        return character;
-    const int following = getc(file);
-    if (following != '\n')
-        ungetc(following, file);
-    return '\n';
+    if (character == '\r') {
+        skip_if_next(file, '\n');
+        return '\n';
+    }
+    return character == 0xc2 && skip_if_next(file, 0xa0) ? ' ' : character;
 }
 
 /* Stands in for fgets(), which would hand inih a long line in pieces. It drops indentation, which

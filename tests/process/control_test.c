@@ -9,7 +9,7 @@
 #include "cmd/node/control.h"
 #include "tests/process/site.h"
 
-TestSuite(control, .init = site_open, .fini = site_close, .timeout = 120);
+TestSuite(control, .init = site_open, .fini = site_close, .timeout = TEST_TIMEOUT_S);
 
 static struct device *const a = &devices[0];
 static struct device *const b = &devices[1];

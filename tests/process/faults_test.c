@@ -5,7 +5,7 @@
 #include "tests/process/network.h"
 #include "tests/process/timeline.h"
 
-TestSuite(faults, .init = site_open, .fini = site_close, .timeout = 180);
+TestSuite(faults, .init = site_open, .fini = site_close, .timeout = TEST_TIMEOUT_S);
 
 enum {
     LEASE_MS = 2000

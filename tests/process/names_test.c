@@ -5,7 +5,7 @@
 
 #include "tests/process/timeline.h"
 
-TestSuite(names, .init = site_open, .fini = site_close, .timeout = 240);
+TestSuite(names, .init = site_open, .fini = site_close, .timeout = TEST_TIMEOUT_S);
 
 enum {
     NODES = 5,

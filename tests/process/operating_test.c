@@ -10,7 +10,7 @@
 #include "tests/process/network.h"
 #include "tests/process/timeline.h"
 
-TestSuite(operating, .init = site_open, .fini = site_close, .timeout = 180);
+TestSuite(operating, .init = site_open, .fini = site_close, .timeout = TEST_TIMEOUT_S);
 
 static struct device *const a = &devices[0];
 static struct device *const b = &devices[1];

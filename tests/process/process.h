@@ -10,7 +10,9 @@
 
 enum {
     WORDS_MAX = 48,
-    PATIENCE_MS = 30000
+    PATIENCE_MS = 30000,
+    /* The same for every suite: Criterion 2.4.1 leaks when tests with different ones overlap. */
+    TEST_TIMEOUT_S = 240
 };
 
 /* A list of arguments, ending with NULL. */

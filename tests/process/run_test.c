@@ -6,7 +6,7 @@
 #include "tests/process/network.h"
 #include "tests/process/timeline.h"
 
-TestSuite(run, .init = site_open, .fini = site_close, .timeout = 180);
+TestSuite(run, .init = site_open, .fini = site_close, .timeout = TEST_TIMEOUT_S);
 
 static char *run_job[] = {"run", "job", NULL};
 

@@ -6,7 +6,7 @@
 
 #include "tests/process/site.h"
 
-TestSuite(usage, .init = site_open, .fini = site_close, .timeout = 120);
+TestSuite(usage, .init = site_open, .fini = site_close, .timeout = TEST_TIMEOUT_S);
 
 static char *const commands[] = {"demo",    "keygen", "node",   "run",     "top",        "status",
                                  "members", "actors", "events", "metrics", "spawn",      "tell",
@@ -158,7 +158,7 @@ Test(usage, flags_win_over_the_environment_and_that_over_the_file)
     file_write("etc/covey.conf",
                format("\xef\xbb\xbf; as an editor on Windows saves it\r\n[Node]\r\n"
                       "  Key_File = \"my key\"\r\n\tbind: %s  # here\r\n"
-                      "role = a, b\r\nrole = c ; and\r\ndiskless = Yes\r\ncontrol = ../0.sock",
+                      "role = a, b\r\nrole =\u00a0c ; and\r\ndiskless = Yes\r\ncontrol = ../0.sock",
                       devices[0].address));
     struct device *device = &devices[0];
     const char *const address = device->address;

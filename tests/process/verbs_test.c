@@ -4,7 +4,7 @@
 
 #include "tests/process/timeline.h"
 
-TestSuite(verbs, .init = site_open, .fini = site_close, .timeout = 120);
+TestSuite(verbs, .init = site_open, .fini = site_close, .timeout = TEST_TIMEOUT_S);
 
 static struct device *const a = &devices[0];
 static struct device *const b = &devices[1];
