@@ -74,7 +74,7 @@ void transmit_greeting(struct channels *channels, const struct address *to, unsi
     for (size_t at = 0; at < sizeof nonce; at += sizeof(uint64_t))
         store_u64(nonce + at, channels_draw(channels));
     uint8_t datagram[DATAGRAM_MAX];
-    seal_frame(datagram, &options->keyring->keys[key], FRAME_GREETING, nonce, writer_bytes(body));
+    seal_frame(datagram, &options->keyring->keys[key], SEALED_GREETING, nonce, writer_bytes(body));
     options->hooks.transmit(options->hooks.context, to,
                             (struct bytes){datagram, SEAL_OVERHEAD + body->size});
 }

@@ -14,7 +14,7 @@ enum {
     BODY_SIZE = HELLO_SIZE - SEAL_OVERHEAD
 };
 
-void hello_seal(struct hello *hello, enum frame_kind kind, const struct ring_key *key,
+void hello_seal(struct hello *hello, enum seal_kind kind, const struct ring_key *key,
                 const struct introduction *self, const struct ephemeral *ephemeral)
 {
     uint8_t body[BODY_SIZE] = {0};
@@ -29,7 +29,7 @@ void hello_seal(struct hello *hello, enum frame_kind kind, const struct ring_key
     seal_frame(hello->frame, key, kind, ephemeral->nonce, (struct bytes){body, sizeof body});
 }
 
-enum frame_verdict hello_open(const struct hello *hello, enum frame_kind kind,
+enum frame_verdict hello_open(const struct hello *hello, enum seal_kind kind,
                               const struct keyring *keyring, struct opened_hello *opened)
 {
     if (hello->frame[0] != kind)

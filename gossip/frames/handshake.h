@@ -57,11 +57,11 @@ struct link_keys {
     uint8_t peer_challenge[KEY_SIZE];
 };
 
-/* `kind` is FRAME_DIAL or FRAME_ANSWER. */
-void hello_seal(struct hello *hello, enum frame_kind kind, const struct ring_key *key,
+/* `kind` is SEALED_DIAL or SEALED_ANSWER. */
+void hello_seal(struct hello *hello, enum seal_kind kind, const struct ring_key *key,
                 const struct introduction *self, const struct ephemeral *ephemeral);
 
-enum frame_verdict hello_open(const struct hello *hello, enum frame_kind kind,
+enum frame_verdict hello_open(const struct hello *hello, enum seal_kind kind,
                               const struct keyring *keyring, struct opened_hello *opened);
 
 struct exchange {

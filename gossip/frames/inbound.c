@@ -3,7 +3,7 @@
 #include "gossip/frames/window.h"
 #include "gossip/packet_size.h"
 
-struct inbound {
+struct inbound_channel {
     struct table_entry by_id;
     struct recency_entry recency;
     uint64_t cookie;
@@ -19,21 +19,22 @@ struct arrival {
     struct bytes body;
 };
 
-static struct inbound *find(const struct channels *channels, uint64_t id)
+static struct inbound_channel *find(const struct channels *channels, uint64_t id)
 {
     struct table_entry *entry = table_find(&channels->inbound_by_id, id);
-    return entry == NULL ? NULL : CONTAINER_OF(entry, struct inbound, by_id);
+    return entry == NULL ? NULL : CONTAINER_OF(entry, struct inbound_channel, by_id);
 }
 
 static void forget_oldest(struct channels *channels, struct recency *list)
 {
-    struct inbound *channel = CONTAINER_OF(recency_oldest(list), struct inbound, recency);
+    struct inbound_channel *channel =
+        CONTAINER_OF(recency_oldest(list), struct inbound_channel, recency);
     table_remove(&channels->inbound_by_id, &channel->by_id);
     recency_remove(&channel->recency);
     heap_free(channels->options.heap, channel);
 }
 
-static void touch(struct channels *channels, struct recency *list, struct inbound *channel,
+static void touch(struct channels *channels, struct recency *list, struct inbound_channel *channel,
                   uint64_t now)
 {
     recency_touch(list, &channel->recency, now);
@@ -41,19 +42,19 @@ static void touch(struct channels *channels, struct recency *list, struct inboun
         forget_oldest(channels, list);
 }
 
-static struct inbound *create(struct channels *channels, uint64_t now, uint64_t id,
-                              const struct address *peer)
+static struct inbound_channel *create(struct channels *channels, uint64_t now, uint64_t id,
+                                      const struct address *peer)
 {
-    struct inbound *channel = heap_alloc(channels->options.heap, sizeof *channel);
+    struct inbound_channel *channel = heap_alloc(channels->options.heap, sizeof *channel);
     if (channel == NULL)
         return NULL;
-    *channel = (struct inbound){.cookie = channels_draw(channels), .peer = *peer};
+    *channel = (struct inbound_channel){.cookie = channels_draw(channels), .peer = *peer};
     table_insert(&channels->inbound_by_id, &channel->by_id, id);
     touch(channels, &channels->offered, channel, now);
     return channel;
 }
 
-static struct greeting offer_for(const struct inbound *channel, uint32_t serial)
+static struct greeting offer_for(const struct inbound_channel *channel, uint32_t serial)
 {
     return (struct greeting){.answered = {channel->by_id.key, serial},
                              .cookie = channel->cookie,
@@ -64,7 +65,7 @@ static enum frame_verdict answer_request(struct channels *channels, const struct
                                          const struct greeting *greeting)
 {
     const struct postmark request = greeting->request;
-    struct inbound *channel = find(channels, request.channel);
+    struct inbound_channel *channel = find(channels, request.channel);
     const bool is_new = channel == NULL;
     if (is_new)
         channel = create(channels, arrival->now, request.channel, &greeting->sender);
@@ -105,7 +106,7 @@ static enum frame_verdict receive_packet(struct channels *channels, const struct
     const uint32_t serial = load_u32(nonce + NONCE_SERIAL);
 
     /* A packet does not name its sender. The source is a guess, which the sender checks. */
-    struct inbound *channel = find(channels, id);
+    struct inbound_channel *channel = find(channels, id);
     if (channel == NULL)
         channel = create(channels, arrival->now, id, arrival->source);
     if (channel == NULL)
@@ -118,7 +119,8 @@ static enum frame_verdict receive_packet(struct channels *channels, const struct
         return FRAME_STALE;
     }
     touch(channels, &channels->inbound, channel, arrival->now);
-    outbound_heard(channels, &channel->peer, header[0] == FRAME_PACKET_SOLE_KEY ? arrival->key : 0);
+    outbound_heard(channels, &channel->peer,
+                   header[0] == SEALED_PACKET_SOLE_KEY ? arrival->key : 0);
     channels->options.hooks.deliver(channels->options.hooks.context, &channel->peer, arrival->body);
     return FRAME_ACCEPTED;
 }
@@ -127,14 +129,14 @@ enum frame_verdict channels_receive(struct channels *channels, uint64_t now,
                                     const struct address *source, struct bytes datagram)
 {
     if (datagram.size < SEAL_OVERHEAD || datagram.size > DATAGRAM_MAX ||
-        datagram.data[0] < FRAME_PACKET || datagram.data[0] > FRAME_GREETING)
+        datagram.data[0] < SEALED_PACKET || datagram.data[0] > SEALED_GREETING)
         return FRAME_MALFORMED;
     uint8_t body[DATAGRAM_MAX];
     struct arrival arrival = {now, source, 0, {body, datagram.size - SEAL_OVERHEAD}};
     if (!open_frame(body, datagram, channels->options.keyring, &arrival.key))
         return FRAME_UNOPENABLE;
-    return datagram.data[0] == FRAME_GREETING ? receive_greeting(channels, &arrival)
-                                              : receive_packet(channels, &arrival, datagram.data);
+    return datagram.data[0] == SEALED_GREETING ? receive_greeting(channels, &arrival)
+                                               : receive_packet(channels, &arrival, datagram.data);
 }
 
 static void expire(struct channels *channels, struct recency *list, uint64_t now)

@@ -15,14 +15,14 @@ enum {
 /* Packets that wait for a cookie. */
 struct wait {
     struct list entry;
-    struct outbound *channel;
+    struct outbound_channel *channel;
     struct writer packets;
     uint64_t due;
     uint64_t give_up_at;
     unsigned greetings;
 };
 
-struct outbound {
+struct outbound_channel {
     struct table_entry by_address;
     struct table_entry by_id;
     struct recency_entry recency;
@@ -38,18 +38,18 @@ struct outbound {
     struct address peer; /* as it advertises itself; known with the cookie */
 };
 
-static struct outbound *find(const struct channels *channels, const struct address *address)
+static struct outbound_channel *find(const struct channels *channels, const struct address *address)
 {
     struct table_entry *entry = table_find(&channels->outbound_by_address, address_key(address));
     for (; entry != NULL; entry = table_find_next(entry)) {
-        struct outbound *channel = CONTAINER_OF(entry, struct outbound, by_address);
+        struct outbound_channel *channel = CONTAINER_OF(entry, struct outbound_channel, by_address);
         if (address_equal(&channel->address, address))
             return channel;
     }
     return NULL;
 }
 
-static void end_wait(struct channels *channels, struct outbound *channel)
+static void end_wait(struct channels *channels, struct outbound_channel *channel)
 {
     struct wait *wait = channel->wait;
     if (wait == NULL)
@@ -63,7 +63,7 @@ static void end_wait(struct channels *channels, struct outbound *channel)
 
 static void forget(struct channels *channels, struct recency_entry *recency)
 {
-    struct outbound *channel = CONTAINER_OF(recency, struct outbound, recency);
+    struct outbound_channel *channel = CONTAINER_OF(recency, struct outbound_channel, recency);
     end_wait(channels, channel);
     table_remove(&channels->outbound_by_address, &channel->by_address);
     table_remove(&channels->outbound_by_id, &channel->by_id);
@@ -71,11 +71,11 @@ static void forget(struct channels *channels, struct recency_entry *recency)
     heap_free(channels->options.heap, channel);
 }
 
-static struct outbound *create(struct channels *channels, const struct address *address)
+static struct outbound_channel *create(struct channels *channels, const struct address *address)
 {
     if (channels->outbound.count >= channels->options.max_channels)
         forget(channels, recency_oldest(&channels->outbound));
-    struct outbound *channel = heap_zalloc(channels->options.heap, sizeof *channel);
+    struct outbound_channel *channel = heap_zalloc(channels->options.heap, sizeof *channel);
     if (channel == NULL)
         return NULL;
     channel->address = *address;
@@ -84,10 +84,10 @@ static struct outbound *create(struct channels *channels, const struct address *
     return channel;
 }
 
-static struct outbound *obtain(struct channels *channels, uint64_t now,
-                               const struct address *address)
+static struct outbound_channel *obtain(struct channels *channels, uint64_t now,
+                                       const struct address *address)
 {
-    struct outbound *channel = find(channels, address);
+    struct outbound_channel *channel = find(channels, address);
     if (channel != NULL && channel->serial >= SERIAL_LIMIT) {
         forget(channels, &channel->recency);
         channel = NULL;
@@ -99,18 +99,18 @@ static struct outbound *obtain(struct channels *channels, uint64_t now,
     return channel;
 }
 
-static struct postmark next_postmark(struct outbound *channel)
+static struct postmark next_postmark(struct outbound_channel *channel)
 {
     return (struct postmark){channel->by_id.key, channel->serial++};
 }
 
-static void greet(struct channels *channels, struct outbound *channel)
+static void greet(struct channels *channels, struct outbound_channel *channel)
 {
     struct greeting greeting = {.request = next_postmark(channel)};
     transmit_greeting(channels, &channel->address, channel->key, &greeting);
 }
 
-static void transmit_packet(struct channels *channels, struct outbound *channel,
+static void transmit_packet(struct channels *channels, struct outbound_channel *channel,
                             struct bytes packet)
 {
     const struct channel_options *options = &channels->options;
@@ -120,12 +120,13 @@ static void transmit_packet(struct channels *channels, struct outbound *channel,
     store_u32(nonce + NONCE_SERIAL, channel->serial++);
     uint8_t datagram[DATAGRAM_MAX];
     seal_frame(datagram, &options->keyring->keys[channel->key],
-               options->keyring->count == 1 ? FRAME_PACKET_SOLE_KEY : FRAME_PACKET, nonce, packet);
+               options->keyring->count == 1 ? SEALED_PACKET_SOLE_KEY : SEALED_PACKET, nonce,
+               packet);
     options->hooks.transmit(options->hooks.context, &channel->address,
                             (struct bytes){datagram, SEAL_OVERHEAD + packet.size});
 }
 
-static void report_silence(const struct channels *channels, const struct outbound *channel)
+static void report_silence(const struct channels *channels, const struct outbound_channel *channel)
 {
     channels->options.hooks.silent(channels->options.hooks.context, &channel->address);
 }
@@ -142,7 +143,7 @@ static void continue_wait(struct channels *channels, struct wait *wait, uint64_t
     list_move(&channels->waiting, &wait->entry);
 }
 
-static bool begin_wait(struct channels *channels, struct outbound *channel, uint64_t now)
+static bool begin_wait(struct channels *channels, struct outbound_channel *channel, uint64_t now)
 {
     struct wait *wait = heap_alloc(channels->options.heap, sizeof *wait);
     if (wait == NULL)
@@ -156,7 +157,7 @@ static bool begin_wait(struct channels *channels, struct outbound *channel, uint
     return true;
 }
 
-static bool hold(struct channels *channels, struct outbound *channel, uint64_t now,
+static bool hold(struct channels *channels, struct outbound_channel *channel, uint64_t now,
                  struct bytes packet)
 {
     if (channel->wait == NULL && !begin_wait(channels, channel, now))
@@ -172,7 +173,7 @@ static bool hold(struct channels *channels, struct outbound *channel, uint64_t n
     return held;
 }
 
-static void release_held(struct channels *channels, struct outbound *channel)
+static void release_held(struct channels *channels, struct outbound_channel *channel)
 {
     const struct address *self = &channels->options.address;
     const bool is_own_alias =
@@ -198,7 +199,7 @@ void outbound_step(struct channels *channels, uint64_t now)
         if (now < wait->give_up_at) {
             continue_wait(channels, wait, now);
         } else {
-            struct outbound *channel = wait->channel;
+            struct outbound_channel *channel = wait->channel;
             end_wait(channels, channel);
             report_silence(channels, channel);
         }
@@ -208,7 +209,8 @@ void outbound_step(struct channels *channels, uint64_t now)
 /* ---- Sending ---- */
 
 /* Many packets need no reply, so a peer counts as silent only once it ignores a greeting too. */
-static void watch_for_silence(struct channels *channels, struct outbound *channel, uint64_t now)
+static void watch_for_silence(struct channels *channels, struct outbound_channel *channel,
+                              uint64_t now)
 {
     if (channel->quiet_packets == 0)
         channel->quiet_since = now;
@@ -225,7 +227,7 @@ static void watch_for_silence(struct channels *channels, struct outbound *channe
         report_silence(channels, channel);
 }
 
-static void note_contact(struct outbound *channel)
+static void note_contact(struct outbound_channel *channel)
 {
     channel->quiet_packets = 0;
     channel->doubted_at = 0;
@@ -234,7 +236,7 @@ static void note_contact(struct outbound *channel)
 bool channels_send(struct channels *channels, uint64_t now, const struct address *to,
                    struct bytes packet)
 {
-    struct outbound *channel = obtain(channels, now, to);
+    struct outbound_channel *channel = obtain(channels, now, to);
     if (channel == NULL)
         return false;
     if (channel->cookie == 0)
@@ -246,7 +248,7 @@ bool channels_send(struct channels *channels, uint64_t now, const struct address
 
 void channels_greet(struct channels *channels, uint64_t now, const struct address *to)
 {
-    struct outbound *channel = obtain(channels, now, to);
+    struct outbound_channel *channel = obtain(channels, now, to);
     if (channel != NULL)
         greet(channels, channel);
 }
@@ -254,7 +256,7 @@ void channels_greet(struct channels *channels, uint64_t now, const struct addres
 struct postmark outbound_request(struct channels *channels, uint64_t now,
                                  const struct address *peer, bool distrust)
 {
-    struct outbound *channel = obtain(channels, now, peer);
+    struct outbound_channel *channel = obtain(channels, now, peer);
     if (channel == NULL || (channel->cookie != 0 && !distrust))
         return (struct postmark){0};
     return next_postmark(channel);
@@ -265,7 +267,7 @@ bool outbound_take_offer(struct channels *channels, uint64_t now, const struct g
     struct table_entry *entry = table_find(&channels->outbound_by_id, greeting->answered.channel);
     if (entry == NULL)
         return false;
-    struct outbound *channel = CONTAINER_OF(entry, struct outbound, by_id);
+    struct outbound_channel *channel = CONTAINER_OF(entry, struct outbound_channel, by_id);
     const uint32_t serial = greeting->answered.serial;
     if (serial < channel->fresh_from || serial >= channel->serial)
         return false;
@@ -291,7 +293,7 @@ bool outbound_take_offer(struct channels *channels, uint64_t now, const struct g
 
 void outbound_heard(struct channels *channels, const struct address *peer, unsigned key)
 {
-    struct outbound *channel = find(channels, peer);
+    struct outbound_channel *channel = find(channels, peer);
     if (channel != NULL) {
         note_contact(channel);
         channel->key = (uint8_t)key;
@@ -300,14 +302,14 @@ void outbound_heard(struct channels *channels, const struct address *peer, unsig
 
 unsigned channels_key_for(const struct channels *channels, const struct address *peer)
 {
-    const struct outbound *channel = find(channels, peer);
+    const struct outbound_channel *channel = find(channels, peer);
     return channel == NULL ? 0 : channel->key;
 }
 
 void channels_keys_changed(struct channels *channels)
 {
     LIST_EACH(entry, &channels->outbound.entries)
-        CONTAINER_OF(entry, struct outbound, recency.entry)->key = 0;
+        CONTAINER_OF(entry, struct outbound_channel, recency.entry)->key = 0;
 }
 
 static uint64_t expiry(const struct channels *channels)

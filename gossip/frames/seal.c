@@ -16,10 +16,10 @@ static struct full_nonce nonce_of(const uint8_t *frame)
 
 static const uint8_t *key_for(const uint8_t *frame, const struct ring_key *key)
 {
-    return frame[0] == FRAME_DIAL || frame[0] == FRAME_ANSWER ? key->hello : key->datagram;
+    return frame[0] == SEALED_DIAL || frame[0] == SEALED_ANSWER ? key->hello : key->datagram;
 }
 
-void seal_frame(uint8_t *frame, const struct ring_key *key, enum frame_kind kind,
+void seal_frame(uint8_t *frame, const struct ring_key *key, enum seal_kind kind,
                 const uint8_t nonce[SEAL_NONCE_SIZE], struct bytes body)
 {
     frame[0] = (uint8_t)kind;

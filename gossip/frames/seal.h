@@ -12,12 +12,12 @@ enum {
 };
 
 /* A frame's first byte. The high half is the wire's version. */
-enum frame_kind {
-    FRAME_PACKET = 0x10,
-    FRAME_PACKET_SOLE_KEY = 0x11, /* from a node whose ring holds one key */
-    FRAME_GREETING = 0x12,
-    FRAME_DIAL = 0x13,
-    FRAME_ANSWER = 0x14
+enum seal_kind {
+    SEALED_PACKET = 0x10,
+    SEALED_PACKET_SOLE_KEY = 0x11, /* from a node whose ring holds one key */
+    SEALED_GREETING = 0x12,
+    SEALED_DIAL = 0x13,
+    SEALED_ANSWER = 0x14
 };
 
 enum frame_verdict {
@@ -31,7 +31,7 @@ enum frame_verdict {
 };
 
 /* Writes SEAL_OVERHEAD + body.size bytes. The nonce must never repeat under one key. */
-void seal_frame(uint8_t *frame, const struct ring_key *key, enum frame_kind kind,
+void seal_frame(uint8_t *frame, const struct ring_key *key, enum seal_kind kind,
                 const uint8_t nonce[SEAL_NONCE_SIZE], struct bytes body);
 
 /* `frame` has at least SEAL_OVERHEAD bytes, and `body` gets that many fewer. Sets *key to the

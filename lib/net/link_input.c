@@ -24,8 +24,8 @@ static void take_hello(struct link *link, const uint8_t *frame)
     struct hello hello;
     memcpy(hello.frame, frame, HELLO_SIZE);
     struct opened_hello opened;
-    const enum frame_verdict verdict =
-        hello_open(&hello, link->dialled ? FRAME_ANSWER : FRAME_DIAL, &transport->keyring, &opened);
+    const enum frame_verdict verdict = hello_open(
+        &hello, link->dialled ? SEALED_ANSWER : SEALED_DIAL, &transport->keyring, &opened);
     if (verdict != FRAME_ACCEPTED) {
         reject(link, verdict);
         return;

@@ -58,7 +58,7 @@ bool link_queue_hello(struct link *link, const struct ring_key *key)
     struct introduction self = link->transport->self;
     self.purpose = link->peer.purpose;
     io_random(link->transport->options.io, &link->ephemeral, sizeof link->ephemeral);
-    hello_seal(&link->hello, link->dialled ? FRAME_DIAL : FRAME_ANSWER, key, &self,
+    hello_seal(&link->hello, link->dialled ? SEALED_DIAL : SEALED_ANSWER, key, &self,
                &link->ephemeral);
     uint8_t *space = reserve(link, HELLO_SIZE);
     if (space != NULL)

@@ -163,7 +163,7 @@ int io_state_open(struct io *io, const char *directory, struct writer *contents,
 }
 
 struct state_store {
-    struct errand errand;
+    struct chore chore;
     struct io *io;
     void (*done)(void *context, int error);
     void *context;
@@ -172,9 +172,9 @@ struct state_store {
     uint8_t contents[];
 };
 
-static void run_store(struct errand *errand)
+static void run_store(struct chore *chore)
 {
-    struct state_store *store = CONTAINER_OF(errand, struct state_store, errand);
+    struct state_store *store = CONTAINER_OF(chore, struct state_store, chore);
     const int directory = store->io->state_directory;
     int error = write_draft(directory, (struct bytes){store->contents, store->size}, true);
     if (error == 0)
@@ -182,9 +182,9 @@ static void run_store(struct errand *errand)
     store->error = error == 0 ? checked(fsync(directory)) : error;
 }
 
-static void finish_store(struct errand *errand)
+static void finish_store(struct chore *chore)
 {
-    struct state_store *store = CONTAINER_OF(errand, struct state_store, errand);
+    struct state_store *store = CONTAINER_OF(chore, struct state_store, chore);
     store->done(store->context, store->error);
     heap_free(&store->io->heap, store);
 }
@@ -195,13 +195,13 @@ int io_state_store(struct io *io, struct bytes contents, void (*done)(void *cont
     struct state_store *store = heap_alloc(&io->heap, sizeof *store + contents.size);
     if (store == NULL)
         return UV_ENOMEM;
-    *store = (struct state_store){.errand = {.run = run_store, .done = finish_store},
+    *store = (struct state_store){.chore = {.run = run_store, .done = finish_store},
                                   .io = io,
                                   .done = done,
                                   .context = context,
                                   .size = contents.size};
     memcpy(store->contents, contents.data, contents.size);
-    const int error = errand_start(io, &store->errand);
+    const int error = chore_start(io, &store->chore);
     if (error != 0)
         heap_free(&io->heap, store);
     return error;

@@ -116,9 +116,9 @@ void io_wake(struct io *io)
     uv_async_send(&io->wake);
 }
 
-static void on_errand_finished(uv_async_t *signal)
+static void on_chore_finished(uv_async_t *signal)
 {
-    errands_collect(signal->data);
+    chores_collect(signal->data);
 }
 
 static void destroy(struct io *io)
@@ -141,14 +141,14 @@ static int open_handles(struct io *io)
     const int error = uv_async_init(io->loop, &io->wake, on_wake);
     if (error != 0)
         return error;
-    uv_async_init(io->loop, &io->errand_finished, on_errand_finished);
+    uv_async_init(io->loop, &io->chore_finished, on_chore_finished);
     uv_idle_init(io->loop, &io->turn_wanted);
     uv_idle_init(io->loop, &io->spin);
     uv_check_init(io->loop, &io->after_poll);
     uv_timer_init(io->loop, &io->alarm);
     uv_timer_init(io->loop, &io->sockets.accept_pause);
     adopt(io, &io->wake);
-    adopt(io, &io->errand_finished);
+    adopt(io, &io->chore_finished);
     adopt(io, &io->turn_wanted);
     adopt(io, &io->spin);
     adopt(io, &io->after_poll);
@@ -172,7 +172,7 @@ int io_open(const struct io_options *options, struct io **opened)
                       .busy_poll = options->busy_poll_us * MICROSECOND,
                       .coarse_tick.tv_nsec = -1,
                       .state_directory = -1};
-    list_init(&io->errands);
+    list_init(&io->chores);
     list_init(&io->sockets.streams);
 
     int error = io->loop == NULL ? uv_loop_init(&io->private_loop) : 0;
@@ -201,8 +201,8 @@ static void close_handle(void *handle)
 void io_release(struct io *io)
 {
     io->holds--;
-    if (io->holds == 1) { /* only the signal that errands use is left */
-        close_handle(&io->errand_finished);
+    if (io->holds == 1) { /* only the signal that chores use is left */
+        close_handle(&io->chore_finished);
     } else if (io->holds == 0) {
         if (io->state_directory >= 0)
             close(io->state_directory);
@@ -216,7 +216,7 @@ void io_close(struct io *io, void (*closed)(void *context))
     io->closing = true;
     io->closed = closed;
     sockets_close(io);
-    errands_abandon(io);
+    chores_abandon(io);
     close_handle(&io->wake);
     close_handle(&io->turn_wanted);
     close_handle(&io->spin);

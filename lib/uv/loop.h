@@ -44,8 +44,8 @@ struct io {
     uint64_t coarse_now;
 
     struct sockets sockets;
-    struct list errands;
-    uv_async_t errand_finished;
+    struct list chores;
+    uv_async_t chore_finished;
     int state_directory; /* or -1 */
 
     size_t holds; /* handles and jobs that `closed` waits for */
@@ -67,12 +67,12 @@ struct address address_of_socket(const union socket_address *socket_address);
 
 /* A blocking call on a thread of its own: user work may fill libuv's pool for as long as it likes,
  * and a lookup there could not be left behind. */
-struct errand {
-    void (*run)(struct errand *errand);  /* on its thread */
-    void (*done)(struct errand *errand); /* on the loop; frees it */
+struct chore {
+    void (*run)(struct chore *chore);  /* on its thread */
+    void (*done)(struct chore *chore); /* on the loop; frees it */
 
-    /* If set, closing does not wait: this frees the errand, on either thread. */
-    void (*discard)(struct errand *errand);
+    /* If set, closing does not wait: this frees the chore, on either thread. */
+    void (*discard)(struct chore *chore);
 
     struct list entry;
     pthread_t thread;
@@ -81,8 +81,8 @@ struct errand {
     bool finished;
 };
 
-int errand_start(struct io *io, struct errand *errand);
-void errands_collect(struct io *io);
-void errands_abandon(struct io *io);
+int chore_start(struct io *io, struct chore *chore);
+void chores_collect(struct io *io);
+void chores_abandon(struct io *io);
 
 #endif

@@ -7,103 +7,103 @@
 #include "lib/uv/loop.h"
 
 enum {
-    ERRAND_STACK_BYTES = 1024 * 1024,
+    CHORE_STACK_BYTES = 1024 * 1024,
     RECORDS_MAX = 64
 };
 
-/* ---- Errands ---- */
+/* ---- Chores ---- */
 
-static void *run_errand(void *argument)
+static void *run_chore(void *argument)
 {
-    struct errand *errand = argument;
-    errand->run(errand);
-    pthread_mutex_lock(&errand->lock);
-    errand->finished = true;
-    const bool abandoned = errand->signal == NULL;
+    struct chore *chore = argument;
+    chore->run(chore);
+    pthread_mutex_lock(&chore->lock);
+    chore->finished = true;
+    const bool abandoned = chore->signal == NULL;
     if (!abandoned)
-        uv_async_send(errand->signal);
-    pthread_mutex_unlock(&errand->lock);
+        uv_async_send(chore->signal);
+    pthread_mutex_unlock(&chore->lock);
     if (abandoned)
-        errand->discard(errand);
+        chore->discard(chore);
     return NULL;
 }
 
 /* The thread starts with every signal blocked, so that it takes none that is meant for the host. */
-static int start_thread(struct errand *errand)
+static int start_thread(struct chore *chore)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, ERRAND_STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, CHORE_STACK_BYTES);
     sigset_t all;
     sigset_t previous;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    const int error = pthread_create(&errand->thread, &attributes, run_errand, errand);
+    const int error = pthread_create(&chore->thread, &attributes, run_chore, chore);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     pthread_attr_destroy(&attributes);
     return uv_translate_sys_error(error);
 }
 
-int errand_start(struct io *io, struct errand *errand)
+int chore_start(struct io *io, struct chore *chore)
 {
     if (io->closing)
         return UV_ECANCELED;
-    errand->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    errand->signal = &io->errand_finished;
-    const int error = start_thread(errand);
+    chore->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    chore->signal = &io->chore_finished;
+    const int error = start_thread(chore);
     if (error != 0)
         return error;
-    list_append(&io->errands, &errand->entry);
+    list_append(&io->chores, &chore->entry);
     io->holds++;
     return 0;
 }
 
-static struct errand *first_finished(const struct io *io)
+static struct chore *first_finished(const struct io *io)
 {
-    LIST_EACH(entry, &io->errands) {
-        struct errand *errand = CONTAINER_OF(entry, struct errand, entry);
-        pthread_mutex_lock(&errand->lock);
-        const bool finished = errand->finished;
-        pthread_mutex_unlock(&errand->lock);
+    LIST_EACH(entry, &io->chores) {
+        struct chore *chore = CONTAINER_OF(entry, struct chore, entry);
+        pthread_mutex_lock(&chore->lock);
+        const bool finished = chore->finished;
+        pthread_mutex_unlock(&chore->lock);
         if (finished)
-            return errand;
+            return chore;
     }
     return NULL;
 }
 
-void errands_collect(struct io *io)
+void chores_collect(struct io *io)
 {
-    for (struct errand *errand = first_finished(io); errand != NULL; errand = first_finished(io)) {
-        pthread_join(errand->thread, NULL);
-        list_remove(&errand->entry);
-        errand->done(errand);
+    for (struct chore *chore = first_finished(io); chore != NULL; chore = first_finished(io)) {
+        pthread_join(chore->thread, NULL);
+        list_remove(&chore->entry);
+        chore->done(chore);
         io_request_turn(io);
         io_release(io);
     }
 }
 
-static void abandon(struct errand *errand)
+static void abandon(struct chore *chore)
 {
-    const pthread_t thread = errand->thread;
-    list_remove(&errand->entry);
-    pthread_mutex_lock(&errand->lock);
-    const bool finished = errand->finished;
-    errand->signal = NULL;
-    pthread_mutex_unlock(&errand->lock);
+    const pthread_t thread = chore->thread;
+    list_remove(&chore->entry);
+    pthread_mutex_lock(&chore->lock);
+    const bool finished = chore->finished;
+    chore->signal = NULL;
+    pthread_mutex_unlock(&chore->lock);
     if (finished) {
         pthread_join(thread, NULL);
-        errand->discard(errand);
+        chore->discard(chore);
     } else {
         pthread_detach(thread);
     }
 }
 
-void errands_abandon(struct io *io)
+void chores_abandon(struct io *io)
 {
-    LIST_EACH(entry, &io->errands) {
-        struct errand *errand = CONTAINER_OF(entry, struct errand, entry);
-        if (errand->discard != NULL) {
-            abandon(errand);
+    LIST_EACH(entry, &io->chores) {
+        struct chore *chore = CONTAINER_OF(entry, struct chore, entry);
+        if (chore->discard != NULL) {
+            abandon(chore);
             io_release(io);
         }
     }
@@ -113,7 +113,7 @@ void errands_abandon(struct io *io)
 
 /* It may outlive the system and the host's allocator, so it comes from malloc(). */
 struct lookup {
-    struct errand errand;
+    struct chore chore;
     io_resolved *done;
     void *context;
     uint16_t port;
@@ -137,9 +137,9 @@ static int lookup_error(int code)
     }
 }
 
-static void run_lookup(struct errand *errand)
+static void run_lookup(struct chore *chore)
 {
-    struct lookup *lookup = CONTAINER_OF(errand, struct lookup, errand);
+    struct lookup *lookup = CONTAINER_OF(chore, struct lookup, chore);
     const struct addrinfo hints = {.ai_socktype = SOCK_DGRAM};
     struct addrinfo *records = NULL;
     const int code = getaddrinfo(lookup->host, NULL, &hints, &records);
@@ -157,14 +157,14 @@ static void run_lookup(struct errand *errand)
     freeaddrinfo(records);
 }
 
-static void free_lookup(struct errand *errand)
+static void free_lookup(struct chore *chore)
 {
-    free(CONTAINER_OF(errand, struct lookup, errand));
+    free(CONTAINER_OF(chore, struct lookup, chore));
 }
 
-static void finish_lookup(struct errand *errand)
+static void finish_lookup(struct chore *chore)
 {
-    struct lookup *lookup = CONTAINER_OF(errand, struct lookup, errand);
+    struct lookup *lookup = CONTAINER_OF(chore, struct lookup, chore);
     lookup->done(lookup->context, lookup->error, lookup->addresses, lookup->count);
     free(lookup);
 }
@@ -175,13 +175,13 @@ int io_resolve(struct io *io, const char *host, uint16_t port, io_resolved *done
     struct lookup *lookup = malloc(sizeof *lookup + host_size);
     if (lookup == NULL)
         return UV_ENOMEM;
-    *lookup = (struct lookup){
-        .errand = {.run = run_lookup, .done = finish_lookup, .discard = free_lookup},
-        .done = done,
-        .context = context,
-        .port = port};
+    *lookup =
+        (struct lookup){.chore = {.run = run_lookup, .done = finish_lookup, .discard = free_lookup},
+                        .done = done,
+                        .context = context,
+                        .port = port};
     memcpy(lookup->host, host, host_size);
-    const int error = errand_start(io, &lookup->errand);
+    const int error = chore_start(io, &lookup->chore);
     if (error != 0)
         free(lookup);
     return error;
