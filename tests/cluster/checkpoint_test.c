@@ -67,6 +67,7 @@ Test(checkpoint, a_save_without_a_quorum_is_not_acknowledged)
     EXPECT_OK(rig_spawn_singleton(&nodes[0], "s", &probe_props));
     rig_crash(&nodes[1]);
     rig_crash(&nodes[2]);
-    EXPECT_REPLY(ask(&nodes[0], "s", SAVE, "lonely"), "no_quorum");
+    EXPECT_REPLY(ask(&nodes[0], "s", SAVE, "lonely"), "cancelled");
+    cr_assert_eq(tallies[0].last_stop_reason, COVEY_STOP_LEASE_LOST);
     rig_close(&rig);
 }

@@ -140,8 +140,7 @@ static covey_status receive(covey_actor *self, const covey_message *message)
     case RELEASE:
         return reply_text(self, covey_status_name(covey_release(self)));
     case NOTE:
-        if (note_count < NOTES_MAX)
-            memcpy(&notes[note_count++], message->data, sizeof notes[0]);
+        memcpy(&notes[note_count++ % NOTES_MAX], message->data, sizeof notes[0]);
         return COVEY_OK;
     case FAIL:
         break;
