@@ -20,9 +20,10 @@ void write_claim_record(struct writer *writer, const struct claim_record *record
     write_varint(writer, fields->after);
     write_blob(writer, record->name);
     write_u8(writer, record->ticks_left);
+    if (state_is_decided(fields->state))
+        write_u64(writer, fields->lineage);
     if (!state_has_actor(fields->state))
         return;
-    write_u64(writer, fields->lineage);
     write_u8(writer, fields->traits);
     write_u8(writer, fields->releases);
     write_blob(writer, record->recipe);
@@ -39,8 +40,9 @@ struct claim_record read_claim_record(struct reader *reader)
     fields->after = read_bounded(reader, STAMP_MAX);
     record.name = read_blob(reader, NAME_SIZE_MAX);
     record.ticks_left = (uint8_t)read_bounded(reader, RETENTION_TICKS);
-    if (state_has_actor(fields->state)) {
+    if (state_is_decided(fields->state))
         fields->lineage = read_u64(reader);
+    if (state_has_actor(fields->state)) {
         fields->traits = read_u8(reader);
         fields->releases = read_u8(reader);
         record.recipe = read_blob(reader, RECIPE_SIZE_MAX);

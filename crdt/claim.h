@@ -11,7 +11,8 @@
 enum {
     RECIPE_SIZE_MAX = 65 * 1024,
     CHECKPOINT_SIZE_MAX = 64 * 1024,
-    RETENTION_TICKS = 30 /* how long what has ended is remembered */
+    RETENTION_TICKS = 30,             /* how long what has ended is remembered */
+    STALE_TICKS = RETENTION_TICKS / 2 /* by when every replica in use has heard of it */
 };
 
 /* Pending becomes withdrawn, held or stopped. Held becomes released or stopped. */
@@ -25,7 +26,8 @@ enum claim_state {
 
 enum claim_trait {
     CLAIM_RELOCATABLE = 1,
-    CLAIM_SINGLETON = 2
+    CLAIM_SINGLETON = 2,
+    CLAIM_SAVED = 4 /* the checkpoint has been written, if only as empty */
 };
 
 /* What the owner writes. */
@@ -99,6 +101,12 @@ static inline struct bytes claim_checkpoint(const struct claim *claim)
 static inline bool claim_is_active(const struct claim *claim)
 {
     return claim->fields.state == CLAIM_PENDING || claim->fields.state == CLAIM_HELD;
+}
+
+/* Whether it got past pending. Only such claims supersede others, or can be the head. */
+static inline bool state_is_decided(uint8_t state)
+{
+    return state != CLAIM_PENDING && state != CLAIM_WITHDRAWN;
 }
 
 static inline bool state_has_actor(uint8_t state)

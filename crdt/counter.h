@@ -18,6 +18,9 @@ struct counter_share {
 
 void counter_merge(struct counter_share *into, const struct counter_share *from);
 
+/* Equal for equal shares of one member, and 0 before its first turn. */
+uint64_t counter_digest(const struct counter_share *share, uint64_t member);
+
 void write_counter_share(struct writer *writer, const struct counter_share *share);
 struct counter_share read_counter_share(struct reader *reader);
 

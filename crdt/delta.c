@@ -3,9 +3,7 @@
 static void write_claim(struct writer *writer, const struct registry *registry,
                         const struct claim *claim)
 {
-    /* A gone owner cannot use a superseded claim again, and nobody needs it to find the head. */
-    if (claim->is_superseded && claim_is_active(claim) && claim->log->standing == OWNER_GONE)
-        return;
+
     const struct claim_record record = registry_record(registry, claim);
     write_claim_record(writer, &record);
 }

@@ -1,7 +1,7 @@
 #include "crdt/registry.h"
 
 enum {
-    /* For claims that no replica needs to hear of. Two ticks span a whole lease. */
+    /* The least that a claim is kept: two ticks span a whole lease. */
     BRIEF_TICKS = 2
 };
 
@@ -79,12 +79,6 @@ struct claim_record registry_record(const struct registry *registry, const struc
 
 /* ---- The winner rule ---- */
 
-/* Whether it ever got past pending. Only such claims supersede others, or can be the head. */
-static bool is_decided(const struct claim *claim)
-{
-    return claim->fields.state != CLAIM_PENDING && claim->fields.state != CLAIM_WITHDRAWN;
-}
-
 /* Running beats orphaned, which beats ended. Of running claims the lowest stamp wins; of the
  * others the highest, which has the latest checkpoint. */
 static bool beats(const struct claim *a, const struct claim *b)
@@ -98,16 +92,18 @@ static bool beats(const struct claim *a, const struct claim *b)
     return lower == is_running(a);
 }
 
+static bool supersedes(const struct claim *by, const struct claim *claim)
+{
+    return by != claim && state_is_decided(by->fields.state) &&
+           claim->fields.stamp <= by->fields.after;
+}
+
 /* The mark stays, so a claim cannot come back when its superseder is forgotten. */
 static void mark_superseded(struct claim *rivals)
 {
     for (const struct claim *by = rivals; by != NULL; by = registry_next(by)) {
-        if (!is_decided(by) || by->fields.after == 0)
-            continue;
-        for (struct claim *claim = rivals; claim != NULL; claim = registry_next(claim)) {
-            if (claim != by && claim->fields.stamp <= by->fields.after)
-                claim->is_superseded = true;
-        }
+        for (struct claim *claim = rivals; claim != NULL; claim = registry_next(claim))
+            claim->is_superseded |= supersedes(by, claim);
     }
 }
 
@@ -151,6 +147,16 @@ static void expire_in(struct registry *registry, struct claim *claim, uint8_t ti
         queue_for_expiry(registry, claim);
 }
 
+/* Otherwise it could be copied without them, and pass for an orphan. */
+static void expire_with_superseders(const struct registry *registry, struct claim *claim)
+{
+    for (const struct claim *by = registry_first(registry, claim_id(claim));
+         by != NULL && state_has_actor(claim->fields.state); by = registry_next(by)) {
+        if (by->has_ended && supersedes(by, claim) && by->expires_at < claim->expires_at)
+            claim->expires_at = by->expires_at;
+    }
+}
+
 static void unlist(struct registry *registry, struct claim *claim)
 {
     set_head(registry, claim, false);
@@ -169,14 +175,15 @@ static void settle(struct registry *registry, struct name_id id)
     while (claim != NULL) {
         struct claim *next = registry_next(claim);
         set_head(registry, claim, false);
-        if (!claim->has_ended && has_ended(claim)) {
-            const bool unwanted = claim->is_superseded && claim->log->standing == OWNER_GONE;
-            expire_in(registry, claim, unwanted ? BRIEF_TICKS : RETENTION_TICKS);
-        }
+        if (!claim->has_ended && has_ended(claim))
+            expire_in(registry, claim, RETENTION_TICKS);
+        if (claim->has_ended && claim->is_superseded)
+            expire_with_superseders(registry, claim);
         if (claim->fields.state == CLAIM_WITHDRAWN ||
-            (claim->is_superseded && !claim_is_active(claim)))
+            (claim->is_superseded && claim->fields.state == CLAIM_STOPPED))
             unlist(registry, claim);
-        else if (is_decided(claim) && !claim->is_superseded && (head == NULL || beats(claim, head)))
+        else if (state_is_decided(claim->fields.state) && !claim->is_superseded &&
+                 (head == NULL || beats(claim, head)))
             head = claim;
         claim = next;
     }
@@ -296,6 +303,8 @@ static bool update(struct registry *registry, struct claim *claim,
         table_insert(&registry->names, &claim->by_name, claim->by_name.key);
     claim->is_listed = true;
     claim->has_ended = false;
+    /* It ended so long ago that its superseder is beyond doubt, and may not be sent at all. */
+    claim->is_superseded |= has_actor && record->ticks_left <= STALE_TICKS;
     if (has_ended(claim))
         expire_in(registry, claim, record->ticks_left);
     registry->highest_stamp = max_u64(registry->highest_stamp, claim->fields.stamp);

@@ -38,7 +38,7 @@ void registry_free(struct registry *registry);
 
 /* ---- Reading ---- */
 
-/* A name's rivals, in no order: every claim to it but those that are withdrawn, or final and
+/* A name's rivals, in no order: every claim to it but those that are withdrawn, or stopped and
  * superseded. */
 struct claim *registry_first(const struct registry *registry, struct name_id id);
 struct claim *registry_next(const struct claim *claim);

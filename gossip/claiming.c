@@ -63,19 +63,34 @@ static struct bid *leading_bid(const struct tenure *tenure)
 
 /* ---- Judging the name ---- */
 
+/* An earlier attempt of the same call got as far as holding the name. Only a node that has built
+ * it knows that a quorum has it. */
+static enum verdict judge_retry(const struct claim *head, enum bid_outcome *outcome)
+{
+    const struct tenure *holder = head->tenure;
+    if (head->fields.state == CLAIM_STOPPED) {
+        *outcome = BID_STOPPED;
+        return GIVE_UP;
+    }
+    if (!claim_takes_name(head))
+        return GO_ON;
+    if (claim_is_orphan(head) || (holder != NULL && holder->phase != PHASE_RUNNING))
+        return WAIT;
+    *outcome = holder != NULL ? BID_DONE : BID_ELSEWHERE;
+    return GIVE_UP;
+}
+
 static enum verdict judge_spawn(const struct bid *bid, const struct claim *head,
                                 enum bid_outcome *outcome)
 {
+    if (head != NULL && head->fields.lineage == bid->lineage)
+        return judge_retry(head, outcome);
     if (!claim_takes_name(head))
         return GO_ON;
     /* A constructor that is under way here may yet fail and free the name. */
     const struct tenure *holder = head->tenure;
     if (holder != NULL && holder->is_spawn)
         return WAIT;
-    if (head->fields.lineage == bid->lineage) {
-        *outcome = BID_DONE;
-        return GIVE_UP;
-    }
     *outcome = BID_TAKEN;
     return bid->has_read ? GIVE_UP : READ_FIRST;
 }
@@ -258,6 +273,7 @@ static bool hold(struct tenure *tenure, const struct claim *rivals, const struct
     const uint64_t after = superseded_stamp(claim, rivals, is_stop);
     if (is_stop) {
         claim->fields.after = after;
+        claim->fields.lineage = bid->lineage;
         tenure_stop(tenure);
         return true;
     }

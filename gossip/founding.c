@@ -49,6 +49,7 @@ static void adopt(struct node *node, const struct seat_table *table)
 {
     const bool is_merge = node->table.founded;
     change_founding(node, table);
+    sync_catch_up_again(node);
     /* The new witnesses will soon expect rounds from everyone on this side. */
     for (size_t i = 0; is_merge && i < node->members.count; i++) {
         const struct member *member = node->members.all[i];

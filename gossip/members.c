@@ -270,35 +270,64 @@ static void destroy(struct node *node, struct member *member)
     heap_free(node->heap, member);
 }
 
-void members_tick(struct node *node)
+/* Frees the members that `should_drop` picks. It may also change them. */
+static void filter(struct node *node, bool (*should_drop)(struct node *node, struct member *member))
 {
     struct members *members = &node->members;
     size_t kept = 0;
     for (size_t i = 0; i < members->count; i++) {
         struct member *member = members->all[i];
-        if (!member_is_present(member) && member->ticks_left > 0)
-            member->ticks_left--;
-        if (member_is_fading(member) && member != node->self) {
-            if (list_is_empty(&member->log.claims)) {
-                destroy(node, member);
-                continue;
-            }
-            registry_abandon(&node->registry, &member->log);
-        }
-        members->all[kept++] = member;
+        if (member != node->self && should_drop(node, member))
+            destroy(node, member);
+        else
+            members->all[kept++] = member;
     }
     members->count = kept;
 }
 
-void members_clear(struct node *node, const struct member *keep)
+static bool has_faded(struct node *node, struct member *member)
 {
-    struct members *members = &node->members;
-    size_t kept = 0;
-    for (size_t i = 0; i < members->count; i++) {
-        if (members->all[i] == keep)
-            members->all[kept++] = members->all[i];
-        else
-            destroy(node, members->all[i]);
-    }
-    members->count = kept;
+    if (!member_is_present(member) && member->ticks_left > 0)
+        member->ticks_left--;
+    if (!member_is_fading(member))
+        return false;
+    registry_abandon(&node->registry, &member->log);
+    return list_is_empty(&member->log.claims);
+}
+
+void members_tick(struct node *node)
+{
+    filter(node, has_faded);
+}
+
+static bool never_mattered(struct node *node, struct member *member)
+{
+    (void)node;
+    return member->gone && member->profile.rank == 0 && list_is_empty(&member->log.claims);
+}
+
+void members_shed(struct node *node)
+{
+    if (node->members.gone_count >= SPARE_MEMBERS)
+        filter(node, never_mattered);
+}
+
+static bool is_anyone(struct node *node, struct member *member)
+{
+    (void)node;
+    (void)member;
+    return true;
+}
+
+void members_clear(struct node *node)
+{
+    filter(node, is_anyone);
+}
+
+void members_free(struct node *node)
+{
+    node->self = NULL;
+    members_clear(node);
+    table_free(&node->members.by_id);
+    heap_free(node->heap, node->members.all);
 }

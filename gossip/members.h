@@ -149,7 +149,12 @@ bool members_merge(struct node *node, struct reader *reader, bool spread);
 /* One tick of retention: forgets members that have long been absent and own nothing. */
 void members_tick(struct node *node);
 
-/* Frees every member but `keep`, which may be NULL. Their logs must be empty. */
-void members_clear(struct node *node, const struct member *keep);
+/* Without a quorum nothing is forgotten, but a peer in a crash loop must not fill the table: drops
+ * gone members that never joined. */
+void members_shed(struct node *node);
+
+/* Frees every other member. Their logs must be empty. */
+void members_clear(struct node *node);
+void members_free(struct node *node);
 
 #endif

@@ -155,18 +155,20 @@ static void drop_replica(struct node *node)
         if (member_is_live(node->members.all[i]))
             contacts_note_lost(node, &node->members.all[i]->address);
     }
-    members_clear(node, node->self);
+    members_clear(node);
     log_init(&node->self->log, member_id(node->self));
     node->self->log.standing = OWNER_GONE;
     node->boot_ceiling = max_u64(node->boot_ceiling, clock_read(&node->clock, node->now));
     node->is_restart = true;
     node->findings.replica_drops++;
+    node->era.known.synced = node->era.known.current;
+    node->era.synced_at = 0;
     sync_boot(node);
 }
 
 static void step_identity(struct node *node)
 {
-    if (sync_is_stale(node))
+    if (era_is_stale(node))
         drop_replica(node);
     if (!node->self->gone || node->self->left)
         return;
@@ -228,8 +230,12 @@ static void step_retention(struct node *node)
         return;
     node->next_tick = node->now + node->lease;
     if (node_has_quorum(node)) {
+        const size_t records = node->registry.claim_count + node->members.count;
         registry_tick(&node->registry);
         members_tick(node);
+        era_tick(node, node->registry.claim_count + node->members.count < records);
+    } else {
+        members_shed(node);
     }
     struct writer *buffers[] = {&node->packet, &node->own_packets_spare, &node->scratch};
     for (size_t i = 0; i < COUNT_OF(buffers); i++) {
@@ -338,9 +344,7 @@ void node_free(struct node *node)
 {
     tenures_free(node);
     registry_free(&node->registry);
-    members_clear(node, NULL);
-    table_free(&node->members.by_id);
-    heap_free(node->heap, node->members.all);
+    members_free(node);
     writer_free(&node->packet);
     writer_free(&node->own_packets);
     writer_free(&node->own_packets_spare);

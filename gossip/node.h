@@ -10,6 +10,7 @@
 #include "crdt/registry.h"
 #include "gossip/contacts.h"
 #include "gossip/departure.h"
+#include "gossip/era.h"
 #include "gossip/eviction.h"
 #include "gossip/founding.h"
 #include "gossip/roles.h"
@@ -132,6 +133,7 @@ struct node {
     struct eviction eviction;
     struct reads reads;
     struct sync sync;
+    struct era era;
     struct seating seating;
     struct tenures tenures;
     struct departure departure;
@@ -160,7 +162,7 @@ bool node_receive(struct node *node, uint64_t now, const struct address *from, s
 
 static inline void node_wake_at(struct node *node, uint64_t time)
 {
-    node->next_step = min_u64(node->next_step, time);
+    node->next_step = min_u64(node->next_step, max_u64(time, node->now));
 }
 
 /* Whether `time` has come. If not, a step is asked for then. */

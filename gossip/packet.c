@@ -44,7 +44,7 @@ struct writer *packet_begin(struct node *node, const struct member *peer)
     write_u8(writer, PROTOCOL_VERSION);
     write_u64(writer, member_id(node->self));
     write_u64(writer, node->table_digest);
-    write_varint(writer, node->sync.era);
+    write_era_report(writer, &node->era.known);
     if (peer != node->self && (peer == NULL || peer->table_digest != node->table_digest)) {
         const size_t mark = section_begin(writer, SECTION_TABLE);
         write_seat_table(writer, &node->table);
@@ -137,6 +137,7 @@ static bool merge_claims(struct node *node, const struct inbound *inbound, uint8
         return false;
     if (owner == node->self)
         return true;
+    era_note_source(node, &inbound->era);
     bool merged = false;
     if (kind == SECTION_DELTA) {
         merged = merge_delta(node, inbound, owner, body);
@@ -223,7 +224,7 @@ bool packet_receive(struct node *node, const struct address *from, struct bytes 
     const uint8_t version = read_u8(&reader);
     const uint64_t id = read_u64(&reader);
     const uint64_t digest = read_u64(&reader);
-    const uint64_t era = read_bounded(&reader, INT64_MAX);
+    const struct era_report era = read_era_report(&reader);
     if (reader.failed || version != PROTOCOL_VERSION)
         return false;
 
@@ -231,7 +232,7 @@ bool packet_receive(struct node *node, const struct address *from, struct bytes 
     struct member *sender = members_find(node, id);
     if (!shares_founding(node, from, sender, digest, &reader))
         return !reader.failed;
-    if (!sync_meet_era(node, era)) {
+    if (!era_meet(node, &era)) {
         if (reader.left > 0)
             packet_send_notice(node, from);
         return true;
@@ -245,7 +246,8 @@ bool packet_receive(struct node *node, const struct address *from, struct bytes 
     sender->table_digest = digest;
     rounds_note_heard(node, sender);
 
-    struct inbound inbound = {.sender = sender, .has_same_table = digest == node->table_digest};
+    struct inbound inbound = {
+        .sender = sender, .era = era, .has_same_table = digest == node->table_digest};
     while (reader.left > 0) {
         uint8_t kind = 0;
         struct reader body = next_section(&reader, &kind);

@@ -3,6 +3,7 @@
 #ifndef GOSSIP_PACKET_H
 #define GOSSIP_PACKET_H
 
+#include "gossip/era.h"
 #include "gossip/members.h"
 
 enum section {
@@ -25,6 +26,7 @@ enum section {
 /* The packet being handled. */
 struct inbound {
     struct member *sender;
+    struct era_report era;
     bool has_same_table; /* the sender's seat table equals this node's */
     bool is_incomplete;  /* an earlier section could not be merged */
 };

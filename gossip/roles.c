@@ -42,6 +42,16 @@ size_t roles_rotation(const struct member *member, struct bytes role)
     return ROTATIONS;
 }
 
+uint64_t roles_rotations_digest(const struct node *node)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < node->members.count; i++) {
+        const struct member *member = node->members.all[i];
+        digest += member->gone ? 0 : counter_digest(&member->rotation, member_id(member));
+    }
+    return digest;
+}
+
 static uint64_t fewest_turns(const struct node *node, struct bytes role)
 {
     uint64_t fewest = NEVER;

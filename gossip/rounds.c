@@ -233,6 +233,8 @@ static void send_full_round(struct node *node, size_t seat)
                                     ROUND_FULL | (wants_rotation ? ROUND_WANTS_ROTATION : 0U));
     write_varint(writer, 0); /* no inquiries */
     write_reads(writer, node, read_through, limit);
+    if (wants_rotation)
+        write_u64(writer, roles_rotations_digest(node));
     section_end(writer, mark);
     exchange->next_at =
         node->now +

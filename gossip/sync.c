@@ -4,7 +4,6 @@
 #include "gossip/packet_size.h"
 
 enum {
-    STALE_TICKS = RETENTION_TICKS / 2,
     FAILURES_MAX = 4,
     SMALL_REPLY_LIMIT = PACKET_DATAGRAM_MAX - 16,
 
@@ -12,50 +11,6 @@ enum {
     PULLED_MORE = 1,
     PULLED_SERVING = 2
 };
-
-/* ---- Eras ---- */
-
-static void note_synced(struct node *node)
-{
-    node->sync.synced_era = node->sync.era;
-    node->sync.synced_at = node->now;
-}
-
-/* The local clock rules out a mere jump of the era, as when two clusters merge. */
-bool sync_is_stale(const struct node *node)
-{
-    const struct sync *sync = &node->sync;
-    return sync->era > sync->synced_era + STALE_TICKS &&
-           node->now > sync->synced_at + node->lease * STALE_TICKS / 10 * 9;
-}
-
-bool sync_meet_era(struct node *node, uint64_t era)
-{
-    struct sync *sync = &node->sync;
-    if (era > sync->era) {
-        const bool is_jump = era > sync->era + STALE_TICKS;
-        sync->era = era;
-        sync->era_began_at = node->now;
-        if (node->members.count == 1 || (is_jump && !sync_is_stale(node)))
-            note_synced(node);
-    }
-    return era + STALE_TICKS >= sync->era && !sync_is_stale(node);
-}
-
-static void step_era(struct node *node)
-{
-    struct sync *sync = &node->sync;
-    if (!node_has_quorum(node)) {
-        sync->era_began_at = node->now;
-        return;
-    }
-    if (node->now >= sync->era_began_at + node->lease) {
-        sync->era++;
-        sync->era_began_at = node->now;
-    }
-    if (node_is_quorum(node, node_seats_of(node, node->self)))
-        note_synced(node);
-}
 
 /* ---- Summaries ---- */
 
@@ -84,7 +39,7 @@ void sync_read_summary(struct node *node, const struct member *peer, struct read
         return;
     const bool same_logs = (uint32_t)summary == node->summary.logs;
     if (same_logs && vouches_for_freshness(node, peer))
-        note_synced(node);
+        era_note_synced(node);
     if (!same_logs || summary >> 32 != node->summary.members)
         sync_note_gap(node, peer);
     else if (node->sync.wanted == member_id(peer))
@@ -223,7 +178,7 @@ static void finish_pull(struct node *node, const struct member *peer, bool peer_
     sync->next_catch_up = 0;
     if (vouches_for_freshness(node, peer)) {
         sync->is_informed = true;
-        note_synced(node);
+        era_note_synced(node);
     }
 }
 
@@ -270,9 +225,15 @@ static void step_pull(struct node *node)
 
 void sync_boot(struct node *node)
 {
-    node->sync = (struct sync){
-        .last_number = node->sync.last_number, .booted_at = node->now, .era = node->sync.era};
-    note_synced(node);
+    node->sync = (struct sync){.last_number = node->sync.last_number, .booted_at = node->now};
+}
+
+void sync_catch_up_again(struct node *node)
+{
+    if (node->self->profile.rank != 0)
+        return;
+    node->sync.is_serving = false;
+    node->sync.progress_at = 0;
 }
 
 void sync_table_changed(struct node *node, const struct seat_table *previous)
@@ -342,7 +303,8 @@ static void step_boot(struct node *node, seat_set others)
     node->is_dirty = true;
     rounds_canvass(node);
     const seat_set unheard = node_voting_seats(node) & ~sync->intact;
-    if (is_witness && (node->is_restart || sync->era > 1 || node->table.charter.diskless) &&
+    if (is_witness &&
+        (node->is_restart || node->era.known.current > 1 || node->table.charter.diskless) &&
         electorate_is_quorum(&node->electorate, unheard))
         node->findings.doubtful_restarts++;
 }
@@ -389,7 +351,6 @@ void sync_step(struct node *node)
 {
     struct sync *sync = &node->sync;
     const seat_set others = node_seats_heard(node) & ~node_seats_of(node, node->self);
-    step_era(node);
     if (sync->pull.peer != 0)
         step_pull(node);
     if (!sync->is_serving)

@@ -1,10 +1,6 @@
 /* Anti-entropy. Peers compare summaries, and the one that may lack something pulls it, in chunks,
  * from its position in each log. Pulling is also how a joiner syncs, and how a witness catches up
- * after a restart or during a change of seats.
- *
- * What has ended is forgotten after RETENTION_TICKS. The era counts the leases for which the
- * cluster has had a quorum; a node that has not synced for half the retention drops its replica,
- * since it could bring back what the others have forgotten. */
+ * after a restart or during a change of seats. */
 #ifndef GOSSIP_SYNC_H
 #define GOSSIP_SYNC_H
 
@@ -35,11 +31,6 @@ struct sync {
     seat_set intact;  /* pulled from under the present table, while they were serving */
     bool is_serving;  /* past the boot wait and its catch-up: it may answer rounds */
     bool is_informed; /* has pulled from a serving witness since it first had a quorum */
-
-    uint64_t era;
-    uint64_t era_began_at;
-    uint64_t synced_era;
-    uint64_t synced_at;
 };
 
 /* Starts the boot wait, as after a restart. */
@@ -47,9 +38,9 @@ void sync_boot(struct node *node);
 void sync_table_changed(struct node *node, const struct seat_table *previous);
 void sync_step(struct node *node);
 
-/* Takes in a packet's era. False if the sender, or this node, is too far behind to be trusted. */
-bool sync_meet_era(struct node *node, uint64_t era);
-bool sync_is_stale(const struct node *node);
+/* A node that has not joined yet learns that its cluster was running before it. It may have been a
+ * witness there, so its boot wait and catch-up count afresh. */
+void sync_catch_up_again(struct node *node);
 
 /* Whether this witness has all that a quorum had when the open changes of seats began. */
 bool sync_is_caught_up(const struct node *node);

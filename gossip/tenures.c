@@ -100,6 +100,7 @@ uint64_t tenure_save(struct tenure *tenure, struct bytes checkpoint)
         return NEVER; /* evicted: it fails when the instance has halted */
     struct claim_record record = registry_record(registry, tenure->claim);
     record.checkpoint = checkpoint;
+    record.fields.traits |= CLAIM_SAVED;
     if (!registry_rewrite(registry, tenure->claim, &record))
         return 0;
     tenure->unsaved_seq = tenure->claim->fields.seq;

@@ -39,7 +39,7 @@ static bool is_news_to(const struct claim *claim, const struct claim *rival)
     if (rival->log == claim->log || rival->is_superseded)
         return false;
     return claim->fields.state != CLAIM_PENDING || rival->fields.stamp != claim->fields.after ||
-           !state_has_actor(rival->fields.state) || rival->checkpoint_size > 0;
+           !state_has_actor(rival->fields.state) || (rival->fields.traits & CLAIM_SAVED) != 0;
 }
 
 static bool packet_is_full(const struct node *node)
@@ -113,8 +113,9 @@ static uint64_t serve_reads(struct node *node, struct reader *body)
 static void add_rotation(struct node *node)
 {
     for (size_t i = 0; i < node->members.count; i++) {
-        if (!node->members.all[i]->gone)
-            packet_add_member(node, node->members.all[i]);
+        const struct member *member = node->members.all[i];
+        if (!member->gone && counter_digest(&member->rotation, member_id(member)) != 0)
+            packet_add_member(node, member);
     }
 }
 
@@ -159,11 +160,13 @@ void witness_on_round(struct node *node, const struct inbound *inbound, struct r
         return;
     }
     const uint64_t read_through = is_full ? serve_reads(node, body) : 0;
-    if ((flags & ROUND_WANTS_ROTATION) != 0)
-        add_rotation(node);
+    const bool lacks_turns =
+        (flags & ROUND_WANTS_ROTATION) != 0 && read_u64(body) != roles_rotations_digest(node);
     struct writer *refused = &node->scratch;
     writer_reset(refused);
     const size_t refused_count = judge_claims(node, sender, is_full, refused);
+    if (lacks_turns)
+        add_rotation(node);
     if (body->failed || refused->failed)
         return;
     sender->answered_at = node->now;

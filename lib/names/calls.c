@@ -281,6 +281,11 @@ static void advance_spawn(struct call *call)
     struct node *node = &directory->node;
     const struct claim *head = registry_head(&node->registry, call->bid.id);
     const struct bytes role = recipe_parse(call->bid.recipe, call->bid.traits).role;
+    if (owner_of(head) != NULL && head->fields.lineage == call->bid.lineage) {
+        call->bid.rotation = 0;
+        attempt(call, owner_of(head));
+        return;
+    }
     const struct member *target = NULL;
     if (is_singleton(call))
         target = placement_next_oldest(node, role, NULL);

@@ -13,6 +13,8 @@ struct orphan {
     struct name_id id;
     uint64_t stamp;
     uint64_t due; /* while deferred, for another try; while assigned, for a reminder */
+    uint64_t assigned_at;
+    uint64_t passed_over; /* a survivor that did not take it, or 0 */
     struct ticket ticket;
     bool is_reminder;
     bool is_reported;
@@ -192,10 +194,14 @@ void relocation_on_assignment(struct directory *directory, struct reader *body)
 /* ---- As the coordinator ---- */
 
 /* A released actor goes round the members in order of age, so that each gets to try it. */
-static const struct member *pick_survivor(struct directory *directory, const struct claim *head)
+static const struct member *pick_survivor(struct directory *directory, const struct orphan *orphan,
+                                          const struct claim *head)
 {
     struct node *node = &directory->node;
     const struct recipe recipe = recipe_of(head);
+    const struct member *passed_over = members_find(node, orphan->passed_over);
+    if (passed_over != NULL)
+        return placement_next_oldest(node, recipe.role, passed_over);
     if (head->fields.state == CLAIM_RELEASED)
         return placement_next_oldest(node, recipe.role, claim_owner(head));
     if (recipe.singleton)
@@ -207,7 +213,7 @@ static void assign(struct directory *directory, struct orphan *orphan)
 {
     struct relocation *relocation = &directory->relocation;
     const struct claim *head = registry_head(&directory->node.registry, orphan->id);
-    const struct member *survivor = pick_survivor(directory, head);
+    const struct member *survivor = pick_survivor(directory, orphan, head);
     if (survivor == NULL) {
         if (!orphan->is_reported)
             events_about_claim(directory, COVEY_EVENT_RELOCATION_FAILED, head, COVEY_NO_CANDIDATE,
@@ -218,6 +224,7 @@ static void assign(struct directory *directory, struct orphan *orphan)
     }
     orphan->ticket = ticket_take(&directory->placement, survivor, 0);
     orphan->is_reminder = false;
+    orphan->assigned_at = directory->node.now;
     relocation->assigned_count++;
     list_move(&relocation->unsent, &orphan->link);
 }
@@ -271,7 +278,10 @@ static void review(struct directory *directory, bool view_has_changed)
     LIST_EACH(entry, &relocation->assigned) {
         struct orphan *orphan = orphan_at(entry);
         const struct member *survivor = members_find(node, orphan->ticket.member);
-        if (survivor == NULL || !member_can_host(survivor)) {
+        const bool has_departed = survivor == NULL || !member_can_host(survivor);
+        /* A survivor can be alive to everybody else, and still out of this node's reach. */
+        if (has_departed || node->now >= orphan->assigned_at + 2 * node->lease) {
+            orphan->passed_over = has_departed ? 0 : orphan->ticket.member;
             unassign(directory, orphan);
             enqueue(relocation, orphan, registry_head(&node->registry, orphan->id));
         } else if (orphan->due <= node->now) {
