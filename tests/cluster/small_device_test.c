@@ -20,12 +20,24 @@ static const covey_limits small = {
 
 static const char message[1024 + 1];
 
-static void form_small(size_t count)
+static void prepare_small(size_t count)
 {
     prepare(count);
     for (size_t i = 0; i < count; i++)
         nodes[i].options.limits = small;
+}
+
+static void form_small(size_t count)
+{
+    prepare_small(count);
     form();
+}
+
+static covey_props props_with_args(void)
+{
+    covey_props props = probe_props;
+    props.args = (covey_payload){.data = message, .size = 256};
+    return props;
 }
 
 static void close_within_budget(void)
@@ -40,8 +52,7 @@ static void close_within_budget(void)
 
 static void fill_names(void)
 {
-    covey_props props = probe_props;
-    props.args = (covey_payload){.data = message, .size = 256};
+    covey_props props = props_with_args();
     for (size_t i = 0; i < small.names; i++)
         EXPECT_OK(rig_spawn_on(&nodes[0], numbered("a", i), &props, COVEY_ROUND_ROBIN));
     covey_ref ref;
@@ -78,13 +89,24 @@ Test(small_device, every_queue_full_at_once_fits_the_budget_and_loses_nothing)
     close_within_budget();
 }
 
-Test(small_device, name_churn_fits_the_budget)
+/* A stopped name is remembered for 30 leases, which a shorter lease makes quicker to wait for. */
+Test(small_device, name_churn_is_refused_until_stopped_names_are_forgotten)
 {
-    form_small(3);
-    for (size_t i = 0; i < 1000; i++) {
-        covey_ref ref = EXPECT_OK(rig_spawn(&nodes[i % 3], numbered("a", i), &probe_props)).ref;
-        EXPECT_OK(rig_stop(&nodes[i % 3], ref));
+    prepare_small(3);
+    nodes[0].cluster.lease_ms = 1000;
+    form();
+    covey_props props = props_with_args();
+    size_t stopped = 0;
+    struct outcome spawned;
+    while ((spawned = rig_spawn(&nodes[0], numbered("a", stopped), &props)).status == COVEY_OK) {
+        EXPECT_OK(rig_stop(&nodes[1], spawned.ref));
+        cr_assert_lt(++stopped, 100000);
     }
+    EXPECT_REFUSAL(spawned, COVEY_LIMIT_REACHED, "stopped");
+    cr_assert_geq(stopped, small.names + 512);
+
+    rig_run_for(&rig, 20000);
+    RIG_UNTIL(&rig, rig_spawn(&nodes[0], "later", &props).status == COVEY_OK);
     close_within_budget();
 }
 
