@@ -17,7 +17,7 @@ enum bid_outcome {
     BID_DONE,      /* the lineage runs, or for a stop, a quorum knows that it has ended */
     BID_TAKEN,     /* by another lineage; or the orphan is one no more */
     BID_FAILED,    /* the build failed, and has been undone */
-    BID_STOPPED,   /* the actor was stopped before it had started */
+    BID_STOPPED,   /* the actor ended before the spawn was answered */
     BID_ELSEWHERE, /* this node cannot do it now; another may */
     BID_NO_ROOM,
     BID_NO_MEMORY

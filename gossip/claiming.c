@@ -80,6 +80,15 @@ static enum verdict judge_retry(const struct claim *head, enum bid_outcome *outc
     return GIVE_UP;
 }
 
+/* Then its constructor may have run, which a loser's never does. */
+static bool has_held_name(const struct bid *bid)
+{
+    const struct claim *claim = registry_first(&bid->tenure->node->registry, bid->id);
+    while (claim != NULL && claim->fields.lineage != bid->lineage)
+        claim = registry_next(claim);
+    return claim != NULL;
+}
+
 static enum verdict judge_spawn(const struct bid *bid, const struct claim *head,
                                 enum bid_outcome *outcome)
 {
@@ -91,7 +100,7 @@ static enum verdict judge_spawn(const struct bid *bid, const struct claim *head,
     const struct tenure *holder = head->tenure;
     if (holder != NULL && holder->is_spawn)
         return WAIT;
-    *outcome = BID_TAKEN;
+    *outcome = has_held_name(bid) ? BID_STOPPED : BID_TAKEN;
     return bid->has_read ? GIVE_UP : READ_FIRST;
 }
 

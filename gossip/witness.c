@@ -102,10 +102,8 @@ static uint64_t serve_reads(struct node *node, struct reader *body)
         }
         is_first = false;
         for (const struct claim *claim = registry_first(&node->registry, id); claim != NULL;
-             claim = registry_next(claim)) {
-            if (!claim->is_superseded)
-                packet_add_claim(node, claim);
-        }
+             claim = registry_next(claim))
+            packet_add_claim(node, claim);
     }
     return served_through;
 }

@@ -199,7 +199,7 @@ static covey_status explain_result(const struct call *call, struct error *error)
     case BID_FAILED:
         return explain_failure(call, error);
     case BID_STOPPED:
-        return fail(error, COVEY_CANCELLED, "'%s' was stopped before it had started", name.text);
+        return fail(error, COVEY_CANCELLED, "'%s' ended before its spawn had returned", name.text);
     case BID_NO_ROOM:
         return fail(error, COVEY_LIMIT_REACHED,
                     "the cluster is at its limit of names (limits.names), which also bounds how "
@@ -367,7 +367,7 @@ static void send_errands_to(struct directory *directory, uint64_t member)
             continue;
         const uint64_t left_ms =
             (max_u64(call->caller.deadline, node->now) - node->now) / MILLISECOND;
-        const struct errand_header header = {call->by_number.key, floor,
+        const struct errand_header header = {member, call->by_number.key, floor,
                                              min_u64(left_ms, COVEY_FOREVER)};
         packet_add_errand(node, &header, &call->bid);
         call->sent_at = node->now;

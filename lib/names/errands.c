@@ -72,6 +72,7 @@ void packet_add_errand(struct node *node, const struct errand_header *header, co
 {
     struct writer *writer = &node->packet;
     const size_t mark = section_begin(writer, SECTION_ERRAND);
+    write_u64(writer, header->member);
     write_varint(writer, header->number);
     write_varint(writer, header->number - header->floor);
     write_varint(writer, header->timeout_ms);
@@ -86,7 +87,8 @@ void packet_add_errand(struct node *node, const struct errand_header *header, co
 
 static struct errand_header read_errand(struct reader *body, struct bid *bid)
 {
-    struct errand_header header = {.number = read_varint(body)};
+    struct errand_header header = {.member = read_u64(body)};
+    header.number = read_varint(body);
     header.floor = header.number - read_bounded(body, header.number);
     header.timeout_ms = read_bounded(body, COVEY_FOREVER);
     *bid = (struct bid){.kind = read_bounded(body, 1) == 1 ? BID_STOP : BID_SPAWN};
@@ -213,8 +215,9 @@ void errands_on_request(struct directory *directory, const struct inbound *inbou
 {
     struct bid bid;
     const struct errand_header header = read_errand(body, &bid);
-    struct client *client =
-        body->failed || inbound->sender->gone ? NULL : client_for(directory, inbound->sender);
+    if (body->failed || inbound->sender->gone || header.member != member_id(directory->node.self))
+        return;
+    struct client *client = client_for(directory, inbound->sender);
     if (client == NULL)
         return;
     client->member = member_id(inbound->sender);

@@ -17,6 +17,7 @@ struct errands {
 };
 
 struct errand_header {
+    uint64_t member; /* void under any other identity, as the caller will have turned elsewhere */
     uint64_t number;
     uint64_t floor; /* the caller has no open errand below this */
     uint64_t timeout_ms;
