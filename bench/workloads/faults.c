@@ -78,9 +78,9 @@ void measure_handover(struct bench *bench)
 /* Probes a new sink on this node, and on each served node from the index `first`. */
 static void probe_nodes(struct probe *probe, struct bench *bench, uint32_t first)
 {
-    for (uint32_t i = first; i < bench->scene->nodes; i++) {
-        struct group sink =
-            group_start(bench, SINK, 1, i < bench->child_count ? (int)i : PLACE_HERE);
+    const uint32_t served = bench->scene->nodes - 1;
+    for (uint32_t i = first; i <= served; i++) {
+        struct group sink = group_start(bench, SINK, 1, i < served ? (int)i : PLACE_HERE);
         probe_add(probe, sink.refs[0]);
         group_abandon(&sink);
     }
