@@ -109,10 +109,7 @@ void connection_answer(struct connection *connection, json_t *result)
 void connection_stream(struct connection *connection, enum activity activity, json_t *items)
 {
     const bool was_waiting = buffer_size(&connection->outbox) > 0;
-    if (items && json_array_size(items) == 0)
-        json_decref(items);
-    else
-        queue(connection, json_pack("{so}", "items", items));
+    queue(connection, json_pack("{so}", "items", items));
     connection->activity = activity;
     if (!was_waiting)
         watch(connection);

@@ -13,9 +13,10 @@ struct runner {
     struct keeper keeper;
     char role[COVEY_ROLE_MAX + 1];
     uv_timer_t check;
+    uv_idle_t search;
+    uint64_t cursor;
     bool spawning;
     bool established;
-    bool is_foreign;
 };
 
 /* Only nodes that run this name have its role, so only they are given the singleton. */
@@ -30,39 +31,51 @@ static void derive_role(const char *name, char role[COVEY_ROLE_MAX + 1])
         snprintf(hex + 2 * i, 3, "%02x", digest[i]);
 }
 
-static void give_up(struct runner *runner, const char *cause)
+static void give_up(struct runner *runner)
 {
     struct node *node = runner->keeper.node;
-    log_format(&node->log, COVEY_LOG_ERROR, "%s: %s", runner->keeper.name, cause);
+    log_format(&node->log, COVEY_LOG_ERROR,
+               "%s: an actor has this name; stop it, or choose another", runner->keeper.name);
     node->exit_status = EXIT_FAILURE;
     node_leave(node);
 }
 
-/* A singleton's first props win, so a spawn also succeeds if the name is one of another class. */
 static void check_class(const covey_actor_info *actor, void *context)
 {
     struct runner *runner = context;
-    runner->is_foreign |= strcmp(actor->name, runner->keeper.name) == 0 &&
-                          strcmp(actor->class_name, KEEPER_CLASS) != 0;
+    if (strcmp(actor->name, runner->keeper.name) == 0 &&
+        strcmp(actor->class_name, KEEPER_CLASS) != 0)
+        give_up(runner);
+}
+
+/* A singleton's first props win, so a spawn also succeeds if the name is one of another class. */
+static void on_search(uv_idle_t *search)
+{
+    struct runner *runner = search->data;
+    const struct node *node = runner->keeper.node;
+    if (node->leaving ||
+        covey_each_actor(node->system, &runner->cursor, check_class, runner) != COVEY_OK ||
+        runner->cursor == 0)
+        uv_idle_stop(search);
 }
 
 static void on_spawned(covey_system *system, const covey_result *result, void *context)
 {
+    (void)system;
     struct runner *runner = context;
     struct log *log = &runner->keeper.node->log;
     runner->spawning = false;
     runner->established = result->status == COVEY_OK;
-    uint64_t cursor = 0;
-    while (runner->established &&
-           covey_each_actor(system, &cursor, check_class, runner) == COVEY_OK && cursor != 0)
-        continue;
-    if (result->status == COVEY_ALREADY_EXISTS || runner->is_foreign)
-        give_up(runner, "an actor has this name; stop it, or choose another");
-    else if (runner->established)
+    if (runner->established) {
         log_format(log, COVEY_LOG_INFO, "%s: held by %s", runner->keeper.name,
                    result->node[0] != '\0' ? result->node : "nobody for the moment");
-    else
+        runner->cursor = 0;
+        uv_idle_start(&runner->search, on_search);
+    } else if (result->status == COVEY_ALREADY_EXISTS) {
+        give_up(runner);
+    } else {
         log_format(log, COVEY_LOG_DEBUG, "%s: %s", runner->keeper.name, result->message);
+    }
 }
 
 /* The name can also vanish later: by `covey stop`, or with every copy of the registry. */
@@ -86,7 +99,9 @@ static bool extend(struct node *node, void *context, struct fault *fault)
     if (!keeper_register(&runner->keeper, node, fault))
         return false;
     uv_timer_init(&node->loop, &runner->check);
+    uv_idle_init(&node->loop, &runner->search);
     runner->check.data = runner;
+    runner->search.data = runner;
     uv_timer_start(&runner->check, on_check, 0, CHECK_MS);
     uv_unref((uv_handle_t *)&runner->check);
     return true;

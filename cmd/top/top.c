@@ -29,6 +29,19 @@ static void sample_free(struct sample *sample)
     json_decref(sample->metrics);
 }
 
+/* The node goes through every name for these, so with many names it is asked less often. */
+static json_t *find_singletons(struct view *view, struct client *client)
+{
+    const uint64_t began_ms = clock_ms();
+    if (began_ms < view->next_search_ms)
+        return json_incref(view->now.singletons);
+    struct fault fault;
+    json_t *found =
+        client_call(client, json_pack("{ss sb}", "verb", "actors", "singleton", true), &fault);
+    view->next_search_ms = began_ms + 10 * (clock_ms() - began_ms);
+    return found;
+}
+
 /* Each refresh connects afresh, so the view outlives a restart of the node. */
 static bool refresh(struct view *view, const char *control, struct fault *fault)
 {
@@ -47,8 +60,7 @@ static bool refresh(struct view *view, const char *control, struct fault *fault)
     if (sample.members)
         events = client_get(&client, "history", fault);
     if (events && true_at(sample.status, "ready"))
-        sample.singletons =
-            client_call(&client, json_pack("{ss sb}", "verb", "actors", "singleton", true), fault);
+        sample.singletons = find_singletons(view, &client);
     client_close(&client);
     if (!events) {
         sample_free(&sample);

@@ -13,6 +13,7 @@ struct view {
     struct sample now, before; /* rates are taken between the two */
     json_t *events;            /* oldest first */
     const char *trouble;       /* why `now` is out of date, or NULL */
+    uint64_t next_search_ms;   /* for singletons */
     const struct palette *palette;
     int columns, rows;
 };

@@ -109,6 +109,22 @@ Test(faults, packets_are_lost_and_nodes_pause)
     heal_and_check(5);
 }
 
+Test(faults, keep_serving_runs_two_until_the_network_heals)
+{
+    char **keep_serving = WORDS("--keep-serving");
+    for (int i = 0; i < 3; i++)
+        devices[i].extra = keep_serving;
+    const struct device *host = start_ticker(3);
+    network_isolate(host);
+    const struct reign rival = timeline_await_reign(1);
+    UNTIL(timeline_read()->reigns[0].last_ns > rival.last_ns);
+
+    network_heal();
+    UNTIL(file_has(rival.device->err, "name_conflict"));
+    UNTIL(timeline_read()->reigns[0].last_ns > timeline_read()->reigns[1].last_ns + NS_PER_S);
+    cr_expect(timeline_read()->count == 2);
+}
+
 static void block_only(const char *protocol)
 {
     network_build(3);

@@ -1,6 +1,8 @@
 /* The verbs and the built-in classes, as a script sees them. */
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/process/timeline.h"
 
@@ -194,6 +196,55 @@ Test(verbs, duties_and_profiles_reach_the_cluster)
     slow->extra = WORDS("--profile", "slow-link");
     device_start(slow);
     cr_expect(integer_at(device_get(slow, "status"), "lease_ms") == COVEY_SLOW_LINK_LEASE_MS);
+}
+
+Test(verbs, a_floor_on_members_and_no_relocation_reach_the_cluster)
+{
+    a->extra = WORDS("--min-quorum", "3");
+    c->extra = WORDS("--no-relocation");
+    site_form(3);
+    EXPECT_EXIT(AT(c, "spawn", "x", "echo"), 0, "");
+    device_end(c, SIGKILL);
+    UNTIL(strcmp(device_ask(b, "x", ""), "not_found") == 0);
+    UNTIL(strstr(device_problems(a), "the minimum is set to 3"));
+    expect_refusal(AT(a, "spawn", "y", "echo", "--json"), "no_quorum", "");
+}
+
+/* Whether what the terminal has been sent so far includes `text`. */
+static bool terminal_shows(int terminal, const char **screen, const char *text)
+{
+    char piece[4096];
+    for (ssize_t size; (size = read(terminal, piece, sizeof piece)) > 0;)
+        *screen = format("%s%.*s", *screen, (int)size, piece);
+    return strstr(*screen, text) != NULL;
+}
+
+Test(verbs, a_terminal_gets_colour_and_a_live_view_but_no_foreign_escapes)
+{
+    const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    require(terminal >= 0 && unlockpt(terminal) == 0, "a pseudo-terminal");
+    const char *tty = ptsname(terminal);
+    const char *screen = "";
+    setenv("TERM", "xterm", 1);
+    unsetenv("NO_COLOR");
+    setenv("COVEY_CONTROL", a->control, 1);
+    site_form(1);
+    EXPECT_EXIT(COVEY("spawn", "e", "echo", "\033]0;title\a"), 0, "");
+    process_wait(process_start((struct launch){WORDS("covey", "ask", "e", ""), tty, tty, 0}));
+    UNTIL(terminal_shows(terminal, &screen, "\\x1b]0;title\\x07"));
+    process_wait(process_start((struct launch){WORDS("covey", "status"), tty, tty, 0}));
+    UNTIL(terminal_shows(terminal, &screen, "\033[32mserving"));
+
+    const pid_t top = process_start((struct launch){WORDS("covey", "top"), tty, tty, 0});
+    UNTIL(terminal_shows(terminal, &screen, "MEMBER"));
+    EXPECT_EXIT(COVEY("spawn", "newcomer", "echo", "--singleton"), 0, "");
+    UNTIL(terminal_shows(terminal, &screen, "newcomer"));
+    device_end(a, SIGKILL);
+    UNTIL(terminal_shows(terminal, &screen, "not answering"));
+    kill(top, SIGINT);
+    UNTIL(terminal_shows(terminal, &screen, "\033[?1049l"));
+    cr_expect(process_wait(top) == 0);
+    close(terminal);
 }
 
 Test(verbs, promtool_accepts_the_metrics)
