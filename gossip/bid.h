@@ -46,6 +46,7 @@ struct bid {
     struct list link;
     struct fresh_read read;
     bool has_read;
+    bool was_built; /* in any attempt so far */
 };
 
 /* `decided` runs in a later step. False if memory ran out. */

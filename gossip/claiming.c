@@ -86,7 +86,7 @@ static bool has_held_name(const struct bid *bid)
     const struct claim *claim = registry_first(&bid->tenure->node->registry, bid->id);
     while (claim != NULL && claim->fields.lineage != bid->lineage)
         claim = registry_next(claim);
-    return claim != NULL;
+    return claim != NULL || bid->was_built;
 }
 
 static enum verdict judge_spawn(const struct bid *bid, const struct claim *head,

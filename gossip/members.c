@@ -107,8 +107,9 @@ static void update_summary(struct node *node, struct member *member)
     const struct log *log = &member->log;
     const uint64_t id = mix_u64(member_id(member));
     uint32_t of_member = 0;
-    if (member_is_live(member))
-        of_member = (uint32_t)mix_u64(id + member->profile.version);
+    if (member_is_present(member))
+        of_member =
+            (uint32_t)mix_u64(id + 2 * member->profile.version + (member->state == SWIM_DEAD));
     uint32_t of_log = 0;
     if (member_is_present(member) ? log->position > 0 : log->heads + log->released > 0)
         of_log = (uint32_t)mix_u64(id + log->whole);

@@ -255,6 +255,14 @@ static bool step_stopping(struct tenure *tenure, const struct review *review)
     return finish(tenure, BID_DONE);
 }
 
+static bool rebuild(struct tenure *tenure)
+{
+    tenure->previous = tenure->claim;
+    tenure->claim = NULL;
+    tenure->phase = PHASE_WAITING;
+    return claiming_step(tenure, false);
+}
+
 static bool after_halt(struct tenure *tenure)
 {
     struct node *node = tenure->node;
@@ -277,10 +285,7 @@ static bool after_halt(struct tenure *tenure)
         tenure_close_claim(node, &tenure->claim, CLAIM_RELEASED);
         return finish(tenure, tenure->has_failed ? BID_FAILED : BID_ELSEWHERE);
     }
-    tenure->previous = tenure->claim;
-    tenure->claim = NULL;
-    tenure->phase = PHASE_WAITING;
-    return claiming_step(tenure, false);
+    return rebuild(tenure);
 }
 
 static void note_started(struct tenure *tenure)
@@ -357,7 +362,19 @@ static bool has_lingering_twin(const struct tenure *tenure, const struct list *u
     return false;
 }
 
-static bool step_confirming(struct tenure *tenure, const struct list *unreviewed)
+static void build(struct tenure *tenure)
+{
+    struct bid *bid = list_is_empty(&tenure->bids) ? NULL : bid_at(tenure->bids.next);
+    if (bid != NULL)
+        bid->was_built = true;
+    tenure->phase = PHASE_STARTING;
+    tenure->is_known = true;
+    tenure->node->host.build(tenure->node->host.context, tenure, tenure->claim, bid);
+}
+
+/* Only full answers carry the floor, below which a witness may have forgotten higher tokens. */
+static bool step_confirming(struct tenure *tenure, struct review *review,
+                            const struct list *unreviewed)
 {
     struct node *node = tenure->node;
     if (!tenure->claim->is_head) {
@@ -369,11 +386,12 @@ static bool step_confirming(struct tenure *tenure, const struct list *unreviewed
         tenure_stop(tenure);
     } else if (node_is_halting(node)) {
         return finish(tenure, BID_ELSEWHERE);
-    } else if (node->now < tenure_serve_until(tenure) && !has_lingering_twin(tenure, unreviewed)) {
-        tenure->phase = PHASE_STARTING;
-        tenure->is_known = true;
-        node->host.build(node->host.context, tenure, tenure->claim,
-                         list_is_empty(&tenure->bids) ? NULL : bid_at(tenure->bids.next));
+    } else if (tenure->claim->fields.stamp <= node->rounds.stamp_floor) {
+        return rebuild(tenure);
+    } else if (node->now < tenure_serve_until(tenure) &&
+               tally_backing(&review->pending, tenure) != 0 &&
+               !has_lingering_twin(tenure, unreviewed)) {
+        build(tenure);
     }
     return true;
 }
@@ -399,7 +417,7 @@ static bool step(struct tenure *tenure, struct review *review, const struct list
     if (tenure->phase == PHASE_STOPPING)
         return step_stopping(tenure, review);
     tenure->lease_from = max_u64(tenure->lease_from, tally_backing(&review->held, tenure));
-    return tenure->phase == PHASE_CONFIRMING ? step_confirming(tenure, unreviewed)
+    return tenure->phase == PHASE_CONFIRMING ? step_confirming(tenure, review, unreviewed)
                                              : step_instance(tenure, review);
 }
 
