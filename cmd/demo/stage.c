@@ -71,9 +71,11 @@ static json_t *status_of(struct player *player)
 static void launch(struct player *player, char *control, char *seed)
 {
     char state_dir[] = {player->label, '\0'};
-    char *argv[] = {"covey",       "node",        "--key-file", KEY_FILE,    "--bind",
-                    "127.0.0.1:0", "--state-dir", state_dir,    "--control", control,
-                    "--log-level", "error",       "--join",     seed,        NULL};
+    /* clang-format off */
+    char *argv[] = {"covey", "node", "--key-file", KEY_FILE, "--bind", "127.0.0.1:0",
+                    "--state-dir", state_dir, "--control", control, "--log-level", "error",
+                    seed ? "--join" : NULL, seed, NULL};
+    /* clang-format on */
     char *no_environment[] = {NULL};
     const pid_t parent = getpid();
     player->pid = fork();
@@ -129,10 +131,9 @@ void stage_open(struct stage *stage)
     *stage = (struct stage){0};
     for (size_t i = 0; i < STAGE_NODES; i++) {
         struct player *player = &stage->players[i];
-        char seed[COVEY_ADDRESS_TEXT_SIZE];
-        memcpy(seed, stage->players[0].address, sizeof seed);
+
         player->label = (char)('A' + i);
-        start(player, seed);
+        start(player, i > 0 ? stage->players[0].address : NULL);
         printf("   %c  %-16s pid %-7d %s\n", player->label, player->address, player->pid,
                i == 0 ? "founded the cluster" : "joined");
     }

@@ -137,9 +137,11 @@ static bool put_item(struct settings *settings, enum setting setting, enum sourc
 bool settings_put(struct settings *settings, enum setting setting, enum source source,
                   const char *value, struct fault *fault)
 {
+    /* An empty --join, from an unset variable, would found a second cluster. */
+    if (value[strspn(value, ", \t")] == '\0')
+        return fault_set(fault, COVEY_INVALID_ARGUMENT, "the value is empty");
     if (!rules[setting].list)
-        return value[0] != '\0' ? put_item(settings, setting, source, value, fault)
-                                : fault_set(fault, COVEY_INVALID_ARGUMENT, "the value is empty");
+        return put_item(settings, setting, source, value, fault);
     char *items = strdup(value);
     bool ok = items || fault_no_memory(fault);
     for (char *rest = items; ok && rest;) {

@@ -34,8 +34,8 @@ static struct watchdog_order current_order(const struct keeper *keeper)
     const uint64_t latest_ns = (uint64_t)INT32_MAX * NS_PER_S; /* fits any time_t */
     const uint64_t end_ns = earlier(covey_lease_end_ns(keeper->self), latest_ns);
     struct watchdog_order order = {.term_ns = before(keeper, end_ns, 15),
-                                   .kill_ns = before(keeper, end_ns, 7),
-                                   .backstop_ns = before(keeper, end_ns, 4)};
+                                   .kill_ns = before(keeper, end_ns, 10),
+                                   .backstop_ns = before(keeper, end_ns, 3)};
     if (keeper->stop_by_ns != 0) {
         order.term_ns = 1;
         order.kill_ns = earlier(order.kill_ns, keeper->stop_by_ns);
@@ -176,7 +176,7 @@ static covey_status stop(covey_actor *self, covey_stop_reason reason)
                urgent ? ", because this node no longer holds the name" : "");
     const uint64_t grace_ns = keeper->stop_timeout_ms * NS_PER_MS;
     keeper->stop_by_ns =
-        clock_ns(CLOCK_BOOTTIME) + (urgent ? earlier(grace_ns, keeper->lease_ns / 8) : grace_ns);
+        clock_ns(CLOCK_BOOTTIME) + (urgent ? earlier(grace_ns, keeper->lease_ns / 10) : grace_ns);
     const struct watchdog_order order = current_order(keeper);
     command_order(keeper->run, &order);
     return COVEY_LATER;

@@ -18,6 +18,10 @@
 #include "cmd/common/clock.h"
 #include "cmd/common/fault.h"
 
+enum {
+    SWEEP_MS = 10
+};
+
 struct watchdog {
     struct watchdog_order order;
     int orders; /* -1 once the node is gone */
@@ -30,8 +34,7 @@ struct watchdog {
     bool terminated;
 };
 
-/* Takes the latest order, and moves the backstop to match. */
-static bool read_orders(struct watchdog *dog)
+static void read_orders(struct watchdog *dog)
 {
     struct watchdog_order order;
     ssize_t size = 0;
@@ -42,7 +45,12 @@ static bool read_orders(struct watchdog *dog)
         dog->orders = -1;
         dog->order.term_ns = 1;
     }
-    const struct itimerspec when = {.it_value = clock_timespec(dog->order.backstop_ns)};
+}
+
+/* Has the kernel kill the watchdog at that time, even if it is stopped. 0 calls that off. */
+static bool set_backstop(const struct watchdog *dog, uint64_t at_ns)
+{
+    const struct itimerspec when = {.it_value = clock_timespec(at_ns)};
     return timer_settime(dog->backstop, TIMER_ABSTIME, &when, NULL) == 0;
 }
 
@@ -85,12 +93,12 @@ static bool prepare(struct watchdog *dog)
     struct sigevent death = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
     return dog->exits >= 0 && dog->alarm >= 0 && fcntl(dog->orders, F_SETFD, FD_CLOEXEC) == 0 &&
            prctl(PR_SET_NAME, "covey-watchdog") == 0 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 &&
-           timer_create(CLOCK_BOOTTIME, &death, &dog->backstop) == 0 && read_orders(dog);
+           timer_create(CLOCK_BOOTTIME, &death, &dog->backstop) == 0;
 }
 
 static bool start(struct watchdog *dog, char **command)
 {
-    if (pipe2(dog->tripwire, O_CLOEXEC) != 0)
+    if (!set_backstop(dog, dog->order.backstop_ns) || pipe2(dog->tripwire, O_CLOEXEC) != 0)
         return false;
     dog->command = fork();
     if (dog->command == 0)
@@ -120,7 +128,8 @@ static bool wait_for_news(const struct watchdog *dog, uint64_t until_ns)
     struct pollfd sources[] = {{.fd = dog->orders, .events = POLLIN},
                                {.fd = dog->alarm, .events = POLLIN},
                                {.fd = dog->exits, .events = POLLIN}};
-    return timerfd_settime(dog->alarm, TFD_TIMER_ABSTIME, &when, NULL) == 0 &&
+    return set_backstop(dog, dog->order.backstop_ns) &&
+           timerfd_settime(dog->alarm, TFD_TIMER_ABSTIME, &when, NULL) == 0 &&
            (poll(sources, COUNT_OF(sources), -1) >= 0 || errno == EINTR);
 }
 
@@ -128,7 +137,8 @@ static bool wait_for_news(const struct watchdog *dog, uint64_t until_ns)
  * their time too, since a wrapper script often exits before the program that it wraps. */
 static void guard(struct watchdog *dog)
 {
-    while (read_orders(dog) && reap(dog) && (dog->command_status < 0 || dog->terminated)) {
+    while (reap(dog) && (dog->command_status < 0 || dog->terminated)) {
+        read_orders(dog);
         const uint64_t now_ns = clock_ns(CLOCK_BOOTTIME);
         if (now_ns >= dog->order.term_ns && !dog->terminated) {
             kill(-dog->command, SIGTERM);
@@ -158,10 +168,10 @@ static void kill_children(void)
 static void kill_everything(struct watchdog *dog)
 {
     close(dog->tripwire[0]); /* Unlike kill(), this cannot hit a group that reuses the number. */
+    set_backstop(dog, 0);
     while (reap(dog)) {
         kill_children();
-        clock_sleep_ms(1);
-        read_orders(dog); /* A large process takes time to die, and the node waits for that. */
+        poll(&(struct pollfd){.fd = dog->exits, .events = POLLIN}, 1, SWEEP_MS);
     }
 }
 
@@ -169,6 +179,8 @@ int watchdog_main(char **command)
 {
     struct watchdog dog = {.orders = WATCHDOG_FD, .command_status = -1};
     const bool prepared = command[0] && prepare(&dog);
+    if (prepared)
+        read_orders(&dog);
     if (prepared && clock_ns(CLOCK_BOOTTIME) >= dog.order.term_ns)
         return WATCHDOG_FAILED;
     if (!prepared || !start(&dog, command)) {

@@ -87,6 +87,7 @@ Test(usage, bad_node_options_are_refused_before_anything_is_written)
     EXPECT_EXIT(node_with(WORDS("--join", "127.0.0.1")), 2, "not HOST:PORT");
     EXPECT_EXIT(node_with(WORDS("--join", "127.0.0.1:70000")), 2, "port");
     EXPECT_EXIT(node_with(WORDS("--state-dir", "")), 2, "empty");
+    EXPECT_EXIT(node_with(WORDS("--join", "")), 2, "--join: the value is empty");
     EXPECT_EXIT(COVEY("node", "--key-file", "site.key", "--bind", "127.0.0.1:0"), 2, "--state-dir");
     setenv("COVEY_LOG_LEVEL", "loud", 1);
     EXPECT_EXIT(node_with(NULL), 2, "COVEY_LOG_LEVEL: 'loud'");
