@@ -11,89 +11,92 @@
 
 #define DEFAULT_CLUSTER "covey"
 
+enum {
+    LEASE_MIN_MS = 200,
+    LEASE_MAX_MS = 10 * 60 * 1000
+};
+
 enum kind {
     PATH,
     ADDRESS,
     NAME,
     NUMBER,
+    LEASE,
     CHOICE,
-    SWITCH
+    SWITCH,
+    PATHS, /* from here on, lists */
+    ADDRESSES,
+    ROLES
 };
 
 static const struct rule {
-    struct flag flag; /* first, so that a flag leads back to its rule */
     enum kind kind;
-    bool list;
+    struct flag flag;
 } rules[SETTING_COUNT] = {
-    [SETTING_KEY_FILE] = {{"key-file", "FILE", "the cluster's key, from 'covey keygen'; required"},
-                          PATH,
-                          false},
-    [SETTING_BIND] = {{"bind", "HOST:PORT", "where to listen, for UDP and TCP; required"},
-                      ADDRESS,
-                      false},
-    [SETTING_ADVERTISE] = {{"advertise", "HOST:PORT", "what peers dial, if not the bound address"},
-                           ADDRESS,
-                           false},
-    [SETTING_JOIN] = {{"join", "HOST:PORT[,...]", "seeds, which may include this node; repeatable"},
-                      ADDRESS,
-                      true},
-    [SETTING_CLUSTER] = {{"cluster", "NAME", "the cluster's name (" DEFAULT_CLUSTER ")"},
-                         NAME,
-                         false},
-    [SETTING_CONTROL] = {{"control", "SOCKET", "where to listen for the verbs"}, PATH, false},
-    [SETTING_STATE_DIR] = {{"state-dir", "DIR", "where to keep the state file"}, PATH, false},
-    [SETTING_DISKLESS] = {{"diskless", NULL, "write nothing; --join must list every founder"},
-                          SWITCH,
-                          false},
-    [SETTING_ROLE] = {{"role", "ROLE[,...]", "what this node offers to spawns; repeatable"},
-                      NAME,
-                      true},
-    [SETTING_DUTY] = {{"duty", "full|witness-only|never-witness",
-                       "whether it hosts actors, is a witness, or both (full)"},
-                      CHOICE,
-                      false},
-    [SETTING_MIN_QUORUM] = {{"min-quorum", "N", "serve no name while fewer members are in touch"},
-                            NUMBER,
-                            false},
-    [SETTING_KEEP_SERVING] = {{"keep-serving", NULL, "prefer two instances to none in a partition"},
-                              SWITCH,
-                              false},
-    [SETTING_NO_RELOCATION] = {{"no-relocation", NULL, "let named actors die with their node"},
-                               SWITCH,
-                               false},
-    [SETTING_PROFILE] = {{"profile", "lan|slow-link",
-                          "slow-link sends less and fails over later (lan)"},
-                         CHOICE,
-                         false},
-    [SETTING_LEASE_MS] = {{"lease-ms", "N", "a new cluster's lease, in place of the profile's"},
-                          NUMBER,
-                          false},
-    [SETTING_LOAD] = {{"load", "FILE.so", "register a plugin's actor classes; repeatable"},
-                      PATH,
-                      true},
-    [SETTING_LOG_LEVEL] = {{"log-level", LOG_LEVEL_CHOICES, "the least severe level to log (info)"},
-                           CHOICE,
-                           false},
-    [SETTING_LOG_FORMAT] = {{"log-format", "text|json", "the form of log lines (text)"},
-                            CHOICE,
-                            false},
-    [SETTING_CONFIG] = {{"config", "FILE", "read these settings from an INI file"}, PATH, false},
-    [SETTING_STOP_TIMEOUT_MS] = {{"stop-timeout-ms", "N",
-                                  "from SIGTERM to SIGKILL on a graceful stop (5000)"},
-                                 NUMBER,
-                                 false},
+    /* clang-format off */
+    [SETTING_KEY_FILE] = {PATH, {"key-file", "FILE",
+        "the cluster's key, from 'covey keygen'; required"}},
+    [SETTING_BIND] = {ADDRESS, {"bind", "HOST:PORT",
+        "where to listen, for UDP and TCP; required"}},
+    [SETTING_ADVERTISE] = {ADDRESS, {"advertise", "HOST:PORT",
+        "what peers dial, if not the bound address"}},
+    [SETTING_JOIN] = {ADDRESSES, {"join", "HOST:PORT[,...]",
+        "seeds, which may include this node; repeatable"}},
+    [SETTING_CLUSTER] = {NAME, {"cluster", "NAME",
+        "the cluster's name (" DEFAULT_CLUSTER ")"}},
+    [SETTING_CONTROL] = {PATH, {"control", "SOCKET",
+        "where to listen for the verbs"}},
+    [SETTING_STATE_DIR] = {PATH, {"state-dir", "DIR",
+        "where to keep the state file"}},
+    [SETTING_DISKLESS] = {SWITCH, {"diskless", NULL,
+        "write nothing; --join must list every founder"}},
+    [SETTING_ROLE] = {ROLES, {"role", "ROLE[,...]",
+        "what this node offers to spawns; repeatable"}},
+    [SETTING_DUTY] = {CHOICE, {"duty", "full|witness-only|never-witness",
+        "whether it hosts actors, is a witness, or both (full)"}},
+    [SETTING_MIN_QUORUM] = {NUMBER, {"min-quorum", "N",
+        "serve no name while fewer members are in touch"}},
+    [SETTING_KEEP_SERVING] = {SWITCH, {"keep-serving", NULL,
+        "prefer two instances to none in a partition"}},
+    [SETTING_NO_RELOCATION] = {SWITCH, {"no-relocation", NULL,
+        "let named actors die with their node"}},
+    [SETTING_PROFILE] = {CHOICE, {"profile", "lan|slow-link",
+        "slow-link sends less and fails over later (lan)"}},
+    [SETTING_LEASE_MS] = {LEASE, {"lease-ms", "N",
+        "a new cluster's lease, in place of the profile's"}},
+    [SETTING_LOAD] = {PATHS, {"load", "FILE.so",
+        "register a plugin's actor classes; repeatable"}},
+    [SETTING_LOG_LEVEL] = {CHOICE, {"log-level", LOG_LEVEL_CHOICES,
+        "the least severe level to log (info)"}},
+    [SETTING_LOG_FORMAT] = {CHOICE, {"log-format", "text|json",
+        "the form of log lines (text)"}},
+    [SETTING_CONFIG] = {PATH, {"config", "FILE",
+        "read these settings from an INI file"}},
+    [SETTING_STOP_TIMEOUT_MS] = {NUMBER, {"stop-timeout-ms", "N",
+        "from SIGTERM to SIGKILL on a graceful stop (5000)"}},
+    /* clang-format on */
 };
 
+static bool is_list(enum setting setting)
+{
+    return rules[setting].kind >= PATHS;
+}
+
+/* The library checks these too, but could not name the line. */
 static bool check(const struct rule *rule, const char *value, uint32_t *number, struct fault *fault)
 {
-    if (rule->kind == PATH)
+    if (rule->kind == PATH || rule->kind == PATHS)
         return true;
-    if (rule->kind == ADDRESS)
+    if (rule->kind == ADDRESS || rule->kind == ADDRESSES)
         return text_to_port(value, number, fault);
-    if (rule->kind == NAME)
+    if (rule->kind == ROLES && strlen(value) > COVEY_ROLE_MAX)
+        return fault_set(fault, COVEY_TOO_LARGE, "a role is at most %d bytes", COVEY_ROLE_MAX);
+    if (rule->kind == NAME || rule->kind == ROLES)
         return text_check_name(value, fault);
     if (rule->kind == NUMBER)
         return text_to_number(value, 0, INT32_MAX, number, fault);
+    if (rule->kind == LEASE)
+        return text_to_number(value, LEASE_MIN_MS, LEASE_MAX_MS, number, fault);
     const int position = text_to_choice(
         value, rule->kind == CHOICE ? rule->flag.value : "no|yes|false|true|off|on|0|1", fault);
     *number = (uint32_t)(rule->kind == CHOICE ? position : position % 2);
@@ -104,7 +107,7 @@ static bool check(const struct rule *rule, const char *value, uint32_t *number, 
 static int base_size(const struct settings *settings, const struct rule *rule, enum source source,
                      const char *value)
 {
-    if (source != FROM_FILE || rule->kind != PATH || value[0] == '/')
+    if (source != FROM_FILE || (rule->kind != PATH && rule->kind != PATHS) || value[0] == '/')
         return 0;
     const char *slash = strrchr(settings->text[SETTING_CONFIG], '/');
     return slash ? (int)(slash - settings->text[SETTING_CONFIG]) + 1 : 0;
@@ -121,7 +124,7 @@ static bool put_item(struct settings *settings, enum setting setting, enum sourc
         return true;
 
     const bool extends =
-        rule->list && settings->text[setting] && source == settings->source[setting];
+        is_list(setting) && settings->text[setting] && source == settings->source[setting];
     const int base = base_size(settings, rule, source, value);
     char *text = NULL;
     if (asprintf(&text, "%s%s%.*s%s", extends ? settings->text[setting] : "", extends ? "," : "",
@@ -140,7 +143,7 @@ bool settings_put(struct settings *settings, enum setting setting, enum source s
     /* An empty --join, from an unset variable, would found a second cluster. */
     if (value[strspn(value, ", \t")] == '\0')
         return fault_set(fault, COVEY_INVALID_ARGUMENT, "the value is empty");
-    if (!rules[setting].list)
+    if (!is_list(setting))
         return put_item(settings, setting, source, value, fault);
     char *items = strdup(value);
     bool ok = items || fault_no_memory(fault);
@@ -155,7 +158,9 @@ bool settings_put(struct settings *settings, enum setting setting, enum source s
 static bool take_flag(void *settings, const struct flag *flag, const char *value,
                       struct fault *fault)
 {
-    const enum setting setting = (enum setting)((const struct rule *)flag - rules);
+    enum setting setting = 0;
+    while (&rules[setting].flag != flag)
+        setting++;
     return settings_put(settings, setting, FROM_FLAG, value ? value : "yes", fault);
 }
 
@@ -184,7 +189,7 @@ static bool take_entry(void *context, const char *key, const char *value, struct
     for (enum setting setting = 0; setting < SETTING_COUNT; setting++) {
         if (setting == SETTING_CONFIG || strcmp(key, rules[setting].flag.name) != 0)
             continue;
-        if (reading->seen[setting] && !rules[setting].list)
+        if (reading->seen[setting] && !is_list(setting))
             return fault_set(fault, COVEY_INVALID_ARGUMENT, "%s is set twice", key);
         reading->seen[setting] = true;
         return settings_put(reading->settings, setting, FROM_FILE, value, fault) ||

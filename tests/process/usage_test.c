@@ -130,6 +130,7 @@ Test(usage, a_mistake_in_the_file_names_its_line)
     EXPECT_EXIT(with_config("#\rcluster = a\rbind = nowhere\r"), 2,
                 "covey.conf:3: bind: 'nowhere'");
     EXPECT_EXIT(with_config("diskless\nx = 1\n"), 2, "covey.conf:1: expected 'key = value'");
+    EXPECT_EXIT(with_config("lease-ms = 2"), 2, "covey.conf:1: lease-ms: '2'");
     EXPECT_EXIT(with_config("diskless = maybe"), 2, "covey.conf:1: diskless: 'maybe'");
     EXPECT_EXIT(with_config("cluster = a\ncluster = b\n"), 2, "covey.conf:2: cluster is set twice");
     EXPECT_EXIT(with_config("[other]\ncluster = a\n"), 2, "covey.conf:2: 'cluster' is under");
