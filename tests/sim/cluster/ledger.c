@@ -117,16 +117,17 @@ bool instance_has_lease(const struct instance *instance)
 
 /* ---- At most one instance holds a lease ---- */
 
-static void check_outranked(const struct instance *instance)
+static void require_no_lease(const struct instance *instance)
 {
     if (instance_has_lease(instance))
         world_fail(instance->node->host->world,
-                   "two instances: %s has a successor, yet holds a lease on %s until %.6f",
+                   "two instances: the other %s is leased on %s until %.6f",
                    instance->life->name->text, instance->node->host->name,
                    (double)lease_end(instance) / SECOND);
 }
 
-static void outrank_earlier_instances(struct ledger *ledger, struct name *name)
+/* The name is about to be served by an instance that is not on its list. */
+static void outrank_instances(struct ledger *ledger, struct name *name)
 {
     if (name->buried_lease_end > ledger->world->now)
         world_fail(ledger->world,
@@ -134,15 +135,36 @@ static void outrank_earlier_instances(struct ledger *ledger, struct name *name)
                    name->text, (double)name->buried_lease_end / SECOND);
     LIST_EACH(link, &name->instances) {
         struct instance *earlier = CONTAINER_OF(link, struct instance, in_name);
-        check_outranked(earlier);
-        list_move(&earlier->node->outranked, &earlier->in_outranked);
+        require_no_lease(earlier);
+        if (list_is_empty(&earlier->in_outranked)) {
+            earlier->outranked_at = ledger->world->now;
+            list_append(&earlier->node->outranked, &earlier->in_outranked);
+        }
     }
+}
+
+/* A cluster that has forgotten the successor may lease the earlier instance again. Even so, it must
+ * be the only one with a lease. */
+static void check_comeback(struct instance *instance)
+{
+    struct ledger *ledger = &instance->node->sim->ledger;
+    struct name *name = instance->life->name;
+    if (!instance_has_lease(instance))
+        return;
+    list_remove(&instance->in_name);
+    outrank_instances(ledger, name);
+    if (!ledger_excuses(ledger, instance->outranked_at))
+        world_fail(ledger->world, "a replaced instance returns: %s is leased again on %s",
+                   name->text, instance->node->host->name);
+    list_append(&name->instances, &instance->in_name);
+    list_remove(&instance->in_outranked);
+    name->life = instance->life;
 }
 
 void ledger_audit(struct node *node)
 {
     LIST_EACH(link, &node->outranked)
-        check_outranked(CONTAINER_OF(link, struct instance, in_outranked));
+        check_comeback(CONTAINER_OF(link, struct instance, in_outranked));
 }
 
 void ledger_handle(struct instance *instance)
@@ -151,7 +173,7 @@ void ledger_handle(struct instance *instance)
         world_fail(instance->node->host->world, "no lease: a handler of %s starts on %s",
                    instance->life->name->text, instance->node->host->name);
     if (!list_is_empty(&instance->in_outranked))
-        check_outranked(instance);
+        check_comeback(instance);
 }
 
 /* ---- Tokens rise ---- */
@@ -257,7 +279,7 @@ struct instance *ledger_start(struct node *node, struct life *life, covey_actor 
     world_absorb(world, token);
 
     if (!ledger->split_brain)
-        outrank_earlier_instances(ledger, name);
+        outrank_instances(ledger, name);
     check_succession(ledger, life);
     check_token(ledger, name, token);
     life->restored = checkpoint;

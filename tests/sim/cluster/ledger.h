@@ -73,6 +73,7 @@ struct instance {
     covey_actor *actor; /* NULL once it has ended */
     uint64_t token;
     uint64_t handled;
+    uint64_t outranked_at;
     bool suspended;
     bool stopping;
 };

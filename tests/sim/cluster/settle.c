@@ -185,22 +185,16 @@ static bool nobody_is_leaving(const struct sim *sim)
     return true;
 }
 
-static void start_stopped_nodes(struct sim *sim)
-{
-    EACH_NODE(node, sim)
-        if (node->state == NODE_DOWN)
-            node_start(node);
-}
-
 void settle_repair(struct sim *sim)
 {
+    sim->faults_are_over = true;
     network_heal(&sim->world);
     sim->world.network.weather = fair_weather;
     EACH_NODE(node, sim)
         node->host->disk.failure_percent = 0;
-    start_stopped_nodes(sim);
+    sim_start_stopped_nodes(sim);
     AWAIT(sim, nobody_is_leaving(sim), MINUTE);
-    start_stopped_nodes(sim);
+    sim_start_stopped_nodes(sim);
 }
 
 static struct node *await_caller(struct sim *sim)
@@ -211,9 +205,9 @@ static struct node *await_caller(struct sim *sim)
 }
 
 /* A link can outlive a fault unnoticed, and its next use then fails. So allow a few attempts. */
-static void require_answer(struct sim *sim, struct name *name)
+void settle_ask(struct node *caller, struct name *name)
 {
-    struct node *caller = await_caller(sim);
+    struct sim *sim = caller->sim;
     for (unsigned attempt = 1; call_await(call_ask(caller, name, ORDER_NOTHING)) != COVEY_OK;
          attempt++) {
         if (attempt == ASK_ATTEMPTS)
@@ -253,6 +247,6 @@ void settle_exercise(struct sim *sim)
         struct name *name = CONTAINER_OF(link, struct name, link);
         if (name_instance(name) == NULL)
             settle_race(sim, name, 2);
-        require_answer(sim, name);
+        settle_ask(await_caller(sim), name);
     }
 }

@@ -14,6 +14,9 @@ void settle_converge(struct sim *sim, uint64_t limit);
 /* Shows that a converged cluster works: each actor answers, and each free name can be won. */
 void settle_exercise(struct sim *sim);
 
+/* Requires the actor to answer. */
+void settle_ask(struct node *caller, struct name *name);
+
 /* Has `racers` nodes spawn a free name at once, and requires exactly one winner. */
 void settle_race(struct sim *sim, struct name *name, size_t racers);
 

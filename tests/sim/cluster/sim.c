@@ -44,6 +44,13 @@ void sim_wait_more(struct sim *sim, uint64_t start, uint64_t limit, const char *
     sim_run_for(sim, min_u64(MILLISECOND + waited / 16, limit - waited));
 }
 
+void sim_start_stopped_nodes(struct sim *sim)
+{
+    EACH_NODE(node, sim)
+        if (node->state == NODE_DOWN)
+            node_start(node);
+}
+
 void sim_run_for(struct sim *sim, uint64_t duration)
 {
     world_run_for(&sim->world, duration);

@@ -5,7 +5,8 @@
 #include "tests/sim/cluster/ledger.h"
 #include "tests/sim/cluster/node.h"
 
-#define LEASE (2 * SECOND) /* the default */
+#define LEASE (2 * SECOND)     /* the default */
+#define RETENTION (30 * LEASE) /* for which a cluster remembers what has ended */
 
 /* Instants at which a fault is most likely to do harm. */
 enum moment {
@@ -26,6 +27,7 @@ struct sim {
     struct node *nodes;
     size_t node_count;
     struct ledger ledger;
+    bool faults_are_over; /* so workers ignore harmful orders that are still in the mail */
 
     /* Runs inside the library's callbacks, so it should only set alarms. May be NULL. */
     void (*on_moment)(void *context, struct node *node, enum moment moment);
@@ -53,6 +55,7 @@ void sim_add_nodes(struct sim *sim, size_t count, size_t founders);
 /* The addresses of `count` nodes, from the one at `first`, as a seed list. */
 const char *sim_seed_list(struct sim *sim, size_t first, size_t count);
 
+void sim_start_stopped_nodes(struct sim *sim);
 void sim_run_for(struct sim *sim, uint64_t duration);
 void sim_mark(struct node *node, enum moment moment);
 

@@ -194,15 +194,16 @@ static covey_status receive(covey_actor *self, const covey_message *message)
     const struct letter *letter = message->data;
     world_note(host->world, DETAIL, host, "%s handles mail %" PRIu64, covey_name(self), letter->id);
     ledger_receive(instance, letter->sender, letter->process, letter->id);
-    if (message->tag == ORDER_FAIL)
+    enum order order = instance->node->sim->faults_are_over ? ORDER_NOTHING : message->tag;
+    if (order == ORDER_FAIL)
         return covey_fail(self, "as ordered");
     if (message->wants_reply)
         covey_reply(self, 0, &letter->id, sizeof letter->id);
-    if (message->tag == ORDER_SAVE)
+    if (order == ORDER_SAVE)
         save_checkpoint(instance, false);
-    else if (message->tag == ORDER_RELEASE)
+    else if (order == ORDER_RELEASE)
         covey_release(self);
-    else if (message->tag == ORDER_STALL)
+    else if (order == ORDER_STALL)
         stall(host, letter->stall);
     return COVEY_OK;
 }

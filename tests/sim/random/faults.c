@@ -3,8 +3,6 @@
 #include "tests/sim/random/schedule.h"
 #include "tests/sim/world/stream.h"
 
-#define TWO_YEARS_US (UINT64_C(2) * 365 * 24 * 3600 * 1000000)
-
 typedef void fault_function(struct schedule *schedule, struct node *victim);
 
 struct planned_fault {

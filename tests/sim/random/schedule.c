@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "tests/sim/cluster/calls.h"
 #include "tests/sim/cluster/settle.h"
 
 #define CONVERGENCE_LIMIT (60 * LEASE)
@@ -212,7 +213,7 @@ static void play_blackouts(struct schedule *schedule, size_t nodes)
 {
     struct sim *sim = schedule->sim;
     struct world *world = &sim->world;
-    draw_nodes(schedule, nodes, draw_founders(schedule, nodes));
+    draw_nodes(schedule, nodes, (size_t)min_u64(nodes, FOUNDERS_MAX));
     schedule->careful = true;
     schedule->faults[FAULT_CLOCK_STEP] = 1;
     boot(schedule, nodes);
@@ -225,8 +226,77 @@ static void play_blackouts(struct schedule *schedule, size_t nodes)
     }
     halt(schedule);
     conclude(schedule);
-    if (sim_count_events(sim, COVEY_EVENT_EVICTED) > 0)
+    /* Of two seats the older is a quorum by itself, and rightly evicts the other. */
+    if (nodes > 2 && sim_count_events(sim, COVEY_EVENT_EVICTED) > 0)
         world_fail(world, "a blackout evicts a healthy node");
+}
+
+/* ---- Families that outlast the time for which stops and evictions are remembered ---- */
+
+static void play_slow_days(struct schedule *schedule, size_t nodes)
+{
+    struct sim *sim = schedule->sim;
+    size_t founders = draw_founders(schedule, nodes);
+    draw_nodes(schedule, nodes, founders);
+    add_network_faults(schedule);
+    schedule->careful = world_chance(&sim->world, 70);
+    schedule->faults[FAULT_HEAL] = 25;
+    schedule->faults[FAULT_CRASH] = 25;
+    schedule->faults[FAULT_JOIN] = 12;
+    schedule->faults[FAULT_LEAVE] = 5;
+    schedule->deeds[DEED_STOP] = 12;
+    schedule->deeds[DEED_RELEASE] = 8;
+    schedule->fault_gap = 10 * LEASE;
+    boot(schedule, founders);
+    begin(schedule);
+    sim_run_for(sim, 4 * LEASE);
+    schedule->deed_gap = 10 * LEASE;
+    sim_run_for(sim, world_between(&sim->world, RETENTION, 2 * RETENTION));
+    halt(schedule);
+    conclude(schedule);
+}
+
+static void hold_split(struct sim *sim, uint64_t side, uint64_t duration, bool flaps)
+{
+    struct world *world = &sim->world;
+    for (uint64_t end = world->now + duration; world->now < end;) {
+        network_heal(world);
+        network_split(world, side);
+        sim_run_for(sim, flaps ? world_between(world, LEASE / 2, 3 * LEASE) : duration);
+        if (flaps) {
+            network_black_out(world);
+            sim_run_for(sim, world_between(world, LEASE / 2, 2 * LEASE));
+        }
+    }
+}
+
+/* One split lasts, perhaps on a flapping network, and a node may restart just before it heals. */
+static void play_long_split(struct schedule *schedule, size_t nodes)
+{
+    struct sim *sim = schedule->sim;
+    struct world *world = &sim->world;
+    draw_nodes(schedule, nodes, draw_founders(schedule, nodes));
+    schedule->careful = true;
+    schedule->deeds[DEED_STOP] = 12;
+    boot(schedule, nodes);
+    begin(schedule);
+    sim_run_for(sim, 3 * LEASE);
+
+    struct node *outcast = &sim->nodes[world_pick(world, nodes)];
+    uint64_t side = UINT64_C(1) << outcast->host->index % 64;
+    side |= UINT64_C(1) << world_pick(world, 2 * nodes) % 64;
+    hold_split(sim, side, 4 * LEASE, false);
+    schedule->deed_gap = 20 * LEASE;
+    bool flaps = world_chance(world, 35);
+    hold_split(sim, side, world_between(world, RETENTION / 4, (flaps ? 3 : 2) * RETENTION), flaps);
+    if (world_chance(world, 50)) {
+        node_restart(outcast, KILLED);
+        sim_run_for(sim, world_between(world, 0, 3 * LEASE));
+    }
+    network_heal(world);
+    sim_run_for(sim, world_between(world, 0, 2 * LEASE));
+    halt(schedule);
+    conclude(schedule);
 }
 
 /* ---- Families in which a name may run twice, but only until the network heals ---- */
@@ -244,15 +314,60 @@ static void play_keep_serving(struct schedule *schedule, size_t nodes)
     conclude(schedule);
 }
 
+/* Keeps the network as it is, so that the two sides stay apart. */
+static void run_apart(struct schedule *schedule)
+{
+    memset(schedule->faults, 0, sizeof schedule->faults);
+    schedule->faults[FAULT_WEATHER] = 1;
+    schedule->faults[FAULT_CLOCK_STEP] = 1;
+    run(schedule);
+}
+
+/* The founder has no seed but itself, and loses its state file behind a partition. */
+static void play_founded_apart(struct schedule *schedule, size_t nodes)
+{
+    struct sim *sim = schedule->sim;
+    draw_nodes(schedule, nodes, 1);
+    schedule->careful = true;
+    boot(schedule, nodes);
+    sim_run_for(sim, 2 * LEASE);
+    sim->ledger.split_brain = true;
+    network_split(&sim->world, 1 | (random_u64(&sim->world.random) & ~UINT64_C(7)));
+    node_crash(sim->nodes, POWER_LOST);
+    node_wipe_disk(sim->nodes);
+    node_start(sim->nodes);
+    run_apart(schedule);
+    conclude(schedule);
+}
+
+/* An operator on one side of a partition declares the other side dead. */
+static void play_mistaken_down(struct schedule *schedule, size_t nodes)
+{
+    struct sim *sim = schedule->sim;
+    draw_nodes(schedule, nodes, draw_founders(schedule, nodes));
+    schedule->careful = true;
+    boot(schedule, nodes);
+    sim->ledger.split_brain = true;
+    uint64_t side = 1 | (random_u64(&sim->world.random) & ~UINT64_C(2));
+    network_split(&sim->world, side);
+    EACH_NODE(node, sim)
+        if ((side >> node->host->index % 64 & 1) == 0)
+            call_down(sim->nodes, node->address);
+    run_apart(schedule);
+    conclude(schedule);
+}
+
 static const struct family {
     const char *name;
     uint8_t odds;
     void (*play)(struct schedule *schedule, size_t nodes);
 } families[] = {
-    {"partitions", 22, play_partitions},     {"crashes", 22, play_crashes},
-    {"seat changes", 20, play_seat_changes}, {"restarts", 14, play_restarts},
-    {"diskless", 8, play_diskless},          {"blackouts", 4, play_blackouts},
-    {"keep_serving", 4, play_keep_serving},
+    {"partitions", 22, play_partitions},      {"crashes", 22, play_crashes},
+    {"seat changes", 20, play_seat_changes},  {"restarts", 14, play_restarts},
+    {"diskless", 8, play_diskless},           {"blackouts", 4, play_blackouts},
+    {"slow days", 2, play_slow_days},         {"long split", 2, play_long_split},
+    {"keep_serving", 4, play_keep_serving},   {"founded apart", 3, play_founded_apart},
+    {"mistaken down", 3, play_mistaken_down},
 };
 
 static const struct family *draw_family(struct schedule *schedule)

@@ -10,6 +10,7 @@
 #include "tests/sim/world/network.h"
 
 #define MINUTE (60 * SECOND)
+#define TWO_YEARS_US (UINT64_C(2) * 365 * 24 * 3600 * 1000000)
 
 enum verbosity {
     QUIET,
