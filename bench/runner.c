@@ -23,14 +23,17 @@ struct order {
     const struct bench_case *bench_case;
 };
 
+/* Those that the caller ignores, as nohup does, stay ignored. */
 static sigset_t ending_signals(void)
 {
+    const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
     sigset_t set;
     sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGHUP);
-    sigaddset(&set, SIGPIPE);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction action;
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&set, numbers[i]);
+    }
     return set;
 }
 
@@ -128,10 +131,8 @@ const char *runner_run(struct runner *runner, const struct bench_case *bench_cas
 
     struct pollfd waits[] = {{runner->channel, POLLIN, 0}, {runner->signals, POLLIN, 0}};
     const int ready = poll(waits, COUNT_OF(waits), PATIENCE_MS + (int)runner->options->duration_ms);
-    if (waits[1].revents) {
-        runner_close(runner);
-        exit(EXIT_FAILURE); /* the signal was being ignored */
-    }
+    if (waits[1].revents)
+        runner_close(runner); /* lets the signal end this process */
     if (ready > 0 && recv(runner->channel, sample, sizeof *sample, MSG_WAITALL) == sizeof *sample)
         return NULL;
 

@@ -10,7 +10,8 @@
 #include <stdlib.h>
 
 enum {
-    BURST_MESSAGES = 256, /* a sender gives way after this many, or after BURST_BYTES */
+    BURST_MESSAGES = 256,     /* a sender gives way after this many, or after BURST_BYTES */
+    CROWD_BURST_MESSAGES = 8, /* the same for one of several senders */
     BURST_BYTES = 256 * 1024,
     CONFIRM_WITHIN_S = 30
 };
@@ -53,7 +54,7 @@ static covey_status source_receive(covey_actor *self, const covey_message *messa
     (void)message;
     struct bench *bench = covey_class_context(self);
     struct flood *flood = bench->work;
-    if (bench->time_is_up) {
+    if (bench->time_is_up && flood->sent > 0) {
         bench_settle(bench);
         return COVEY_OK;
     }
@@ -82,9 +83,9 @@ const covey_class source_class = {.name = "source", .receive = source_receive};
 
 static uint32_t burst_for(const struct load *load)
 {
-    const uint32_t by_size = BURST_BYTES / (load->size ? load->size : 1);
-    const uint32_t in_all = by_size < BURST_MESSAGES ? by_size : BURST_MESSAGES;
-    return in_all > load->senders ? in_all / load->senders : 1;
+    const uint32_t most = load->senders == 1 ? BURST_MESSAGES : CROWD_BURST_MESSAGES;
+    const uint32_t by_size = 1 + BURST_BYTES / (load->size + 1);
+    return by_size < most ? by_size : most;
 }
 
 void measure_tell(struct bench *bench)
@@ -109,6 +110,7 @@ struct thread_flood {
     struct bench *bench;
     covey_ref sink;
     atomic_bool stop;
+    atomic_uint finished;
     atomic_uint_fast64_t sent;
 };
 
@@ -117,7 +119,7 @@ static void flood_from_thread(void *context)
     struct thread_flood *flood = context;
     const struct bench *bench = flood->bench;
     uint64_t sent = 0;
-    while (!atomic_load_explicit(&flood->stop, memory_order_relaxed)) {
+    while (sent == 0 || !atomic_load_explicit(&flood->stop, memory_order_relaxed)) {
         const covey_status status = covey_thread_tell(bench->system, flood->sink, TAG_DATA,
                                                       bench->payload, bench->load.size);
         if (status == COVEY_OK)
@@ -128,6 +130,7 @@ static void flood_from_thread(void *context)
             errx(EXIT_FAILURE, "thread_tell: %s", covey_status_name(status));
     }
     flood->sent += sent;
+    flood->finished++;
 }
 
 void measure_thread_tell(struct bench *bench)
@@ -139,9 +142,10 @@ void measure_thread_tell(struct bench *bench)
     bench_start_clock(bench);
     for (uint32_t i = 0; i < bench->load.senders; i++)
         must_uv(uv_thread_create(&threads[i], flood_from_thread, &flood));
-    while (!bench->time_is_up)
-        bench_sleep(bench, 5);
-    flood.stop = true;
+    while (flood.finished < bench->load.senders) {
+        bench_sleep(bench, 1);
+        flood.stop = bench->time_is_up;
+    }
     for (uint32_t i = 0; i < bench->load.senders; i++)
         must_uv(uv_thread_join(&threads[i]));
     confirm(bench, &sink, flood.sent);
@@ -159,7 +163,7 @@ static covey_status player_receive(covey_actor *self, const covey_message *messa
 {
     struct bench *bench = covey_class_context(self);
     struct rally *rally = bench->work;
-    if (bench->time_is_up) {
+    if (bench->time_is_up && rally->hits >= 2) {
         bench_settle(bench);
         return COVEY_OK;
     }

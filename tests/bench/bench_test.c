@@ -51,8 +51,8 @@ static struct run start(char *const argv[])
 /* Checks how the run ended, and that it left no process and no file. */
 static void finish(struct run run, int expected_status)
 {
-    char said[4096] = "";
-    (void)!fread(said, 1, sizeof said - 1, run.progress);
+    char said[16384];
+    said[fread(said, 1, sizeof said - 1, run.progress)] = '\0';
     int status = 0;
     cr_assert_eq(waitpid(run.pid, &status, 0), run.pid);
     fclose(run.output);
