@@ -1,5 +1,10 @@
-/* The inside of tenures, shared by claiming.c (until a claim is held), leases.c (what the witnesses
- * have vouched for) and tenures.c (the life of the instance). */
+/* The inside of tenures.
+ *
+ *   tenures.c   reviews those that need attention
+ *   phases.c    moves one on, from a held claim to its end
+ *   claiming.c  moves one on until its claim is held
+ *   leases.c    counts what the witnesses have vouched for
+ *   tenure.c    takes the runner's word, and ends a tenure */
 #ifndef GOSSIP_TENURES_H
 #define GOSSIP_TENURES_H
 
@@ -81,6 +86,21 @@ void tenures_note_change(struct node *node, struct name_id id);
 
 void tenure_touch(struct tenure *tenure);
 
+static inline bool tenure_has_instance(const struct tenure *tenure)
+{
+    return tenure->phase == PHASE_STARTING || tenure->phase == PHASE_RUNNING ||
+           tenure->phase == PHASE_HALTING;
+}
+
+/* ---- tenure.c ---- */
+
+void tenure_destroy(struct tenure *tenure);
+void tenure_decide_bids(struct tenure *tenure, enum bid_outcome for_starts,
+                        enum bid_outcome for_stops);
+
+/* Withdraws a pending claim, and leaves a held one for whoever takes over from this node. */
+void tenure_drop_claims(struct tenure *tenure);
+
 /* Tells the runner and the remaining bids, and frees the tenure. It must have no claim. */
 void tenure_finish(struct tenure *tenure, enum bid_outcome outcome);
 
@@ -131,5 +151,18 @@ void leases_renew_common(struct node *node);
 void leases_settle(struct tenure *tenure);
 
 uint64_t lease_serve_until(const struct node *node, uint64_t from);
+
+/* ---- phases.c ---- */
+
+/* What one review has counted, for all tenures. */
+struct review {
+    struct tally held;
+    struct tally pending;
+    uint64_t durable_seq;
+};
+
+/* Returns false if it freed the tenure. `unreviewed` has the watched ones that are still to come.
+ */
+bool tenure_step(struct tenure *tenure, struct review *review, const struct list *unreviewed);
 
 #endif
