@@ -120,6 +120,7 @@ void require(bool present, const char *what)
     const char *ci = environment_value("CI");
     cr_assert(!ci || strcmp(ci, "true") != 0, "CI must have %s", what);
     cr_log_warn("skipped, for want of %s", what);
+    scratch_close(); /* A skipped test has no .fini. */
     cr_skip_test("it needs %s", what);
 }
 
@@ -135,7 +136,7 @@ static void forget_the_users_settings(void)
 
 void scratch_open(void)
 {
-    strcpy(scratch.directory, "/tmp/covey-test-XXXXXX");
+    strcpy(scratch.directory, "/tmp/covey-process-XXXXXX");
     scratch.kept = json_array();
     cr_assert(mkdtemp(scratch.directory) && chdir(scratch.directory) == 0);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
