@@ -116,7 +116,7 @@ static void memory_is_bounded_over_a_thousand_restarts(struct sim *sim)
 
 enum {
     STARVED_NODES = 3,
-    REQUESTS_MAX = 250 /* that one node makes in a day's work */
+    REQUESTS_MAX = 400 /* more than any node makes in this script */
 };
 
 /* Calls may fail, but the ledger holds the cluster to whatever they acknowledge. */
@@ -144,10 +144,10 @@ static void start_until_it_works(struct sim *sim)
     script_start_all(sim);
 }
 
-/* The seed names the node and the allocation; the world is the same for every seed. */
+/* The seed names the node and the allocation; the world changes only once all were tried. */
 static void each_allocation_fails_in_turn(struct sim *sim)
 {
-    sim->world.random = (struct random){sim->seed / (STARVED_NODES * REQUESTS_MAX + 1)};
+    sim->world.random = (struct random){(sim->seed - 1) / ((uint64_t)STARVED_NODES * REQUESTS_MAX)};
     sim_add_nodes(sim, STARVED_NODES, STARVED_NODES);
     struct arena *arena = &sim->nodes[sim->seed % STARVED_NODES].host->arena;
     arena->failing_request = (sim->seed - 1) / STARVED_NODES % REQUESTS_MAX + 1;
@@ -156,7 +156,7 @@ static void each_allocation_fails_in_turn(struct sim *sim)
     work_through_a_name(sim, "large", &(struct traits){.padding = 2000, .saves_on_leave = true});
     work_through_a_name(sim, "uplink", &(struct traits){.singleton = true, .tick_ms = 500});
     call_await(call_stop(&sim->nodes[1], ledger_name(&sim->ledger, "stopped")));
-    node_crash(script_member(sim, 0), KILLED);
+    node_crash(&sim->nodes[(sim->seed + 1) % STARVED_NODES], KILLED);
     settle_converge(sim, SETTLING_TIME);
     start_until_it_works(sim);
     EACH_NODE(node, sim) {
