@@ -18,6 +18,8 @@ endfunction()
 covey_add_sim_test(random_schedules --seeds 1..2000 --jobs 2)
 covey_add_sim_test(a_seed_replays_exactly --seeds 1..100 --twice)
 
+add_test(NAME sim.mutations_still_apply COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mutate --check)
+
 file(GLOB scripts CONFIGURE_DEPENDS scenarios/*.c)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
 foreach(script IN LISTS scripts)

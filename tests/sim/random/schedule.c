@@ -231,6 +231,45 @@ static void play_blackouts(struct schedule *schedule, size_t nodes)
         world_fail(world, "a blackout evicts a healthy node");
 }
 
+static void strike(struct node *victim)
+{
+    struct world *world = victim->host->world;
+    size_t blow = world_pick(world, 4);
+    if (blow == 0)
+        node_crash(victim, POWER_LOST);
+    else if (blow == 1)
+        host_pause(victim->host, 6 * LEASE);
+    else
+        EACH_NODE(other, victim->sim)
+            network_block(blow == 2 ? other->host : victim->host,
+                          blow == 2 ? victim->host : other->host, ALL_PROTOCOLS);
+}
+
+/* The others must take over from a node that is dead, frozen, deaf or mute, while it still is. */
+static void play_takeover(struct schedule *schedule, size_t nodes)
+{
+    struct sim *sim = schedule->sim;
+    draw_nodes(schedule, nodes, (size_t)min_u64(nodes, FOUNDERS_MAX));
+    EACH_NODE(node, sim)
+        node->cluster.roles = SCARCE_ROLE;
+    schedule->careful = true;
+    boot(schedule, nodes);
+    begin(schedule);
+    sim_run_for(sim, world_between(&sim->world, 2 * LEASE, 3 * LEASE));
+    struct node *victim = &sim->nodes[nodes == 2 ? 1 : world_pick(&sim->world, nodes)];
+    strike(victim);
+    halt(schedule);
+    sim->faults_are_over = true;
+    sim_run_for(sim, 5 * LEASE);
+    for (size_t i = 0; i < schedule->name_count; i++) {
+        const struct name *name = schedule->names[i];
+        const struct instance *instance = name_instance(name);
+        if (name_promised_at(name) != 0 && (instance == NULL || instance->node == victim))
+            world_fail(&sim->world, "an actor is lost: nobody takes %s over", name->text);
+    }
+    conclude(schedule);
+}
+
 /* ---- Families that outlast the time for which stops and evictions are remembered ---- */
 
 static void play_slow_days(struct schedule *schedule, size_t nodes)
@@ -365,9 +404,9 @@ static const struct family {
     {"partitions", 22, play_partitions},      {"crashes", 22, play_crashes},
     {"seat changes", 20, play_seat_changes},  {"restarts", 14, play_restarts},
     {"diskless", 8, play_diskless},           {"blackouts", 4, play_blackouts},
-    {"slow days", 2, play_slow_days},         {"long split", 2, play_long_split},
-    {"keep_serving", 4, play_keep_serving},   {"founded apart", 3, play_founded_apart},
-    {"mistaken down", 3, play_mistaken_down},
+    {"takeover", 4, play_takeover},           {"slow days", 2, play_slow_days},
+    {"long split", 2, play_long_split},       {"keep_serving", 4, play_keep_serving},
+    {"founded apart", 3, play_founded_apart}, {"mistaken down", 3, play_mistaken_down},
 };
 
 static const struct family *draw_family(struct schedule *schedule)

@@ -177,7 +177,7 @@ static void move_to_new_address(struct node *node, const struct node *guide)
           SETTLING_TIME);
     settle_converge(sim, SETTLING_TIME);
     AWAIT(sim, node_health(guide).spare_failures == 1, SETTLING_TIME);
-REQUIRE(sim, script_member(sim, 2) == node && script_has_witnesses(sim, 3));
+    REQUIRE(sim, script_member(sim, 2) == node && script_has_witnesses(sim, 3));
 }
 
 static void a_node_on_a_new_address_replaces_its_old_seat(struct sim *sim)

@@ -116,7 +116,8 @@ static void an_orphan_waits_for_a_member_with_its_role(struct sim *sim)
     for (size_t i = 0; i < 3; i++)
         node_start(&sim->nodes[i]);
     settle_converge(sim, SETTLING_TIME);
-struct name *name = script_spawn(sim->nodes, "model", &(struct traits){.singleton = true, .role = "gpu"});
+    struct name *name =
+        script_spawn(sim->nodes, "model", &(struct traits){.singleton = true, .role = "gpu"});
     struct name *lens = ledger_name(&sim->ledger, "lens");
     struct call *call =
         call_spawn_on(sim->nodes, lens, &(struct traits){.role = "camera"}, COVEY_RANDOM);

@@ -88,19 +88,19 @@ static void restart_and_churn(struct sim *sim, unsigned restarts)
         for (size_t j = 2; j < 4; j++)
             REQUIRE(sim, call_await(call_stop(node, names[j])) == COVEY_OK);
     }
-    sim_run_for(sim, 3 * MINUTE);
+    sim_run_for(sim, 25 * MINUTE); /* replay windows are kept longest: 600 leases */
     settle_converge(sim, 0);
 }
 
 static void memory_is_bounded_over_a_thousand_restarts(struct sim *sim)
 {
     enum {
-        SLACK_BYTES = 4096
+        SLACK_BYTES = 2048
     }; /* less than five bytes a restart */
     script_form(sim, 3);
-    restart_and_churn(sim, 100);
+    restart_and_churn(sim, 500);
     const struct arena early[] = {sim->nodes[0].host->arena, sim->nodes[1].host->arena};
-    restart_and_churn(sim, 900);
+    restart_and_churn(sim, 500);
     for (size_t i = 0; i < COUNT_OF(early); i++) {
         const struct node *node = &sim->nodes[i];
         const struct arena *late = &node->host->arena;
