@@ -32,9 +32,9 @@ void fuzz_make_seeds(void)
                                         "history", "spawn",   "tell",       "ask",     "stop",
                                         "leave",   "down",    "reload-keys"};
     static const char *const fields[] = {
-        "", ",\"name\":\"door\",\"text\":\"open \\u00e9\",\"timeout_ms\":100",
+        "", ",\"name\":\"door\",\"text\":\"open \\u00e9\",\"timeout-ms\":100",
         ",\"name\":\"door\",\"class\":\"echo\",\"on\":\"least-load\",\"role\":\"gpu\"",
-        ",\"address\":\"10.0.0.1:7946\",\"singleton\":true,\"no_relocate\":false,\"recent\":true"};
+        ",\"address\":\"10.0.0.1:7946\",\"singleton\":true,\"no-relocate\":false,\"recent\":true"};
     for (size_t verb = 0; verb < COUNT_OF(verbs); verb++) {
         for (size_t i = 0; i < COUNT_OF(fields); i++) {
             char line[256];
