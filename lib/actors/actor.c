@@ -76,15 +76,14 @@ covey_status actor_create(covey_system *system, const covey_class *class, const 
         system_new_item(system, &system->actors, "actors (limits.actors)", size, &block, &id);
     if (status != COVEY_OK)
         return status;
-    covey_actor *actor = block;
-    *actor = (covey_actor){
-        .system = system,
-        .class = class,
-        .id = id,
-        .limit = mailbox_or(props->mailbox, mailbox_or(&class->mailbox, system->limits.mailbox)),
-        .args_tag = props->args.tag,
-        .args_size = (uint32_t)props->args.size,
-        .reentrancy = (uint8_t)props->reentrancy};
+    covey_actor *actor = memset(block, 0, sizeof *actor + class->state_size);
+    actor->system = system;
+    actor->class = class;
+    actor->id = id;
+    actor->limit = mailbox_or(props->mailbox, mailbox_or(&class->mailbox, system->limits.mailbox));
+    actor->args_tag = props->args.tag;
+    actor->args_size = (uint32_t)props->args.size;
+    actor->reentrancy = (uint8_t)props->reentrancy;
     list_init(&actor->link);
     if (props->args.size != 0)
         memcpy((uint8_t *)actor->state + args_offset(class), props->args.data, props->args.size);

@@ -66,19 +66,19 @@ struct covey_actor {
     uint8_t phase;
     uint8_t reentrancy;
     uint8_t stop_reason;
-    uint8_t outcome;      /* of the latest hook */
-    bool attention;       /* lifecycle_advance() must run before any more mail */
-    bool congested;       /* a sender was refused, and the mailbox has not drained since */
-    bool has_name : 1;    /* `named` is its own */
-    bool stopping : 1;    /* for `stop_reason` */
-    bool finished : 1;    /* the latest hook is not waiting for covey_finish() */
-    bool constructed : 1; /* pre_start succeeded, so post_stop is owed */
-    bool restarted : 1;   /* it has had an instance before */
-    bool start_failed : 1;
-    bool lapsed : 1;     /* which list `link` is in */
-    bool escalated : 1;  /* a child has failed it */
-    bool suspended : 1;  /* as its hooks were last told */
-    bool cancelling : 1; /* its calls are being cancelled, so it may make no more */
+    uint8_t outcome;  /* of the latest hook */
+    bool attention;   /* lifecycle_advance() must run before any more mail */
+    bool congested;   /* a sender was refused, and the mailbox has not drained since */
+    bool has_name;    /* `named` is its own */
+    bool stopping;    /* for `stop_reason` */
+    bool finished;    /* the latest hook is not waiting for covey_finish() */
+    bool constructed; /* pre_start succeeded, so post_stop is owed */
+    bool restarted;   /* by its supervisor, at least once */
+    bool start_failed;
+    bool lapsed;         /* which list `link` is in */
+    bool escalated;      /* a child has failed it */
+    bool suspended;      /* as its hooks were last told */
+    bool cancelling;     /* its calls are being cancelled, so it may make no more */
     max_align_t state[]; /* then the arguments */
 };
 

@@ -9,6 +9,8 @@
 
 enum {
     BATCH_MAX = 4096,
+    PROVING_MESSAGES = 8,
+    QUICK_STRIDE = 4,
     ROUND_MAX = 256 /* turns of actors, before callbacks and routes get theirs */
 };
 
@@ -51,29 +53,22 @@ void actors_recheck_leases(covey_system *system)
     }
 }
 
-static void fail_handler(covey_actor *actor, const struct letter *letter, covey_status status)
+static void fail_handler(covey_actor *actor, covey_status status)
 {
     covey_system *system = actor->system;
     const char *cause = actor_failure_text(system, status);
-    if (system->owes_reply)
-        mail_refuse_reply(system, letter->reply, status, cause);
-    system->owes_reply = false;
+    if (!ref_is_nobody(system->reply))
+        mail_refuse_reply(system, system->reply, status, cause);
     actor_supervise(actor, status, cause);
 }
 
-static inline void receive(covey_system *system, covey_actor *actor, const struct letter *letter)
+static inline void receive(covey_system *system, covey_actor *actor, const covey_message *message)
 {
-    const covey_message message = {.tag = letter->tag,
-                                   .data = letter->data,
-                                   .size = letter->size,
-                                   .sender = letter->sender,
-                                   .wants_reply = letter_is_ask(letter)};
-    system->owes_reply = message.wants_reply;
-    system->mail = letter;
-    const covey_status status = actor->class->receive(actor, &message);
+    system->mail = message;
+    const covey_status status = actor->class->receive(actor, message);
     system->mail = NULL;
     if (status != COVEY_OK && status != COVEY_LATER)
-        fail_handler(actor, letter, status);
+        fail_handler(actor, status);
 }
 
 /* A tick or a notice is void if its timer or watch has been cancelled since it was queued. */
@@ -84,22 +79,74 @@ static bool is_void(covey_system *system, const struct letter *letter)
     return (letter->flags & LETTER_NOTICE) && !watch_redeem(system, ref_id(letter->reply));
 }
 
-static inline bool handle_next(covey_system *system, covey_actor *actor)
+static inline void note_handled(covey_system *system, covey_actor *actor, uint32_t note,
+                                uint32_t size)
+{
+    actor->remote_length--;
+    actor->remote_bytes -= size;
+    inlet_note_handled(system, note, size);
+}
+
+/* Most mail is a plain tell, which needs none of the cases of handle_any(). */
+static inline void handle_tell(covey_system *system, covey_actor *actor,
+                               const struct envelope *envelope)
+{
+    const covey_message message = {.tag = envelope->tag,
+                                   .data = envelope + 1,
+                                   .size = envelope->size,
+                                   .sender = envelope->sender};
+    receive(system, actor, &message);
+    if (envelope->flags & LETTER_REMOTE)
+        note_handled(system, actor, envelope->note, envelope->size);
+    letters_pop(&actor->mailbox, &system->chunks, &(struct letter){.size = envelope->size});
+}
+
+/* False if the letter was void. */
+static bool handle_any(covey_system *system, covey_actor *actor)
 {
     struct letter letter;
     letters_peek(&actor->mailbox, &letter);
-    const bool counts = letter.flags == 0 || !is_void(system, &letter);
+    const covey_message message = {letter.tag, letter.data, letter.size, letter.sender,
+                                   letter_is_ask(&letter)};
+    const bool counts = !is_void(system, &letter);
+    if (message.wants_reply)
+        system->reply = letter.reply;
     if (counts)
-        receive(system, actor, &letter);
+        receive(system, actor, &message);
+    system->reply = NOBODY;
+    if (letter.flags & LETTER_REMOTE)
+        note_handled(system, actor, letter.note, letter.size);
     letters_pop(&actor->mailbox, &system->chunks, &letter);
-    if (letter.flags & LETTER_REMOTE) {
-        actor->remote_length--;
-        actor->remote_bytes -= letter.size;
-        inlet_note_handled(system, &letter);
-    }
     letter_release(&letter);
-    system_spend(system);
     return counts;
+}
+
+/* A lease is checked before every message. Without one, the clock only ends the turn, so an actor
+ * that has proved quick in this batch is timed over a few messages at once. */
+static inline bool is_timed(size_t taken, uint64_t until)
+{
+    return until != NEVER || taken <= PROVING_MESSAGES || taken % QUICK_STRIDE == 0;
+}
+
+/* Returns how many messages the actor received. */
+static inline uint32_t handle_batch(covey_system *system, covey_actor *actor, size_t size)
+{
+    const uint64_t until = actor_serve_until(actor);
+    uint32_t taken = 0;
+    uint32_t voids = 0;
+    while (taken < size && actor->holds == 0 && !actor->attention && system->budget != 0 &&
+           system->clock < until) {
+        const struct envelope *envelope = letters_first(&actor->mailbox);
+        if ((envelope->flags & ~(uint32_t)LETTER_REMOTE) == 0)
+            handle_tell(system, actor, envelope);
+        else
+            voids += !handle_any(system, actor);
+        if (is_timed(++taken, until))
+            system_spend(system);
+    }
+    if (!is_timed(taken, until))
+        system_spend(system);
+    return taken - voids;
 }
 
 static size_t batch_size(const covey_actor *actor)
@@ -123,13 +170,7 @@ static void note_activity(covey_actor *actor, uint32_t handled)
 
 static void handle_mail(covey_system *system, covey_actor *actor)
 {
-    const uint64_t until = actor_serve_until(actor);
-    uint32_t handled = 0;
-    size_t left = batch_size(actor);
-    for (; left != 0 && actor->holds == 0 && !actor->attention && system->budget != 0 &&
-           system->clock < until;
-         left--)
-        handled += handle_next(system, actor);
+    const uint32_t handled = handle_batch(system, actor, batch_size(actor));
     system->counters.handled += handled;
     if (actor->extras != NULL)
         note_activity(actor, handled);

@@ -324,19 +324,25 @@ static void end_actor(covey_actor *actor)
         mail_dispose(system, ref, &mail, moving);
 }
 
+static void make_blank(covey_actor *actor)
+{
+    actor->constructed = false;
+    actor->suspended = false;
+    actor->escalated = false;
+    actor->stopping = false;
+    actor->start_failed = false;
+    memset(actor->state, 0, actor->class->state_size);
+}
+
 /* There is no instance. Decides whether there will be another. */
 static bool conclude(covey_actor *actor)
 {
     actor->phase = PHASE_DORMANT;
-    actor->constructed = false;
-    actor->suspended = false;
-    actor->escalated = false;
     if (actor->extras != NULL)
         alarm_clear(&actor->system->alarms, &actor->extras->alarm);
     if (actor->stop_reason == COVEY_STOP_RESTARTING) {
-        actor->stopping = false;
+        make_blank(actor);
         actor->restarted = true;
-        actor->start_failed = false;
         back_off(actor);
         return false;
     }
@@ -345,9 +351,8 @@ static bool conclude(covey_actor *actor)
         announce_stop(actor);
     watchers_notify(actor);
     if (actor->stop_reason == COVEY_STOP_LEASE_LOST && !actor->named->dismissed) {
-        actor->stopping = false;
+        make_blank(actor);
         actor->restarted = false;
-        actor->start_failed = false;
         named_rebuild(actor->named);
     } else {
         end_actor(actor);
@@ -374,7 +379,6 @@ static bool step_new(covey_actor *actor)
     covey_start start = {.args = actor_args(actor)};
     if (actor->has_name)
         named_starting(actor->named, &start);
-    memset(actor->state, 0, class->state_size);
     begin_hook(actor, PHASE_STARTING);
     if (class->pre_start == NULL)
         finish_hook(actor, COVEY_OK);

@@ -279,6 +279,7 @@ static void on_build(void *context, struct tenure *tenure, const struct build_or
         }
         named = actor->named;
         named->tenure = tenure;
+        named->first_token = order->token;
         named->singleton = order->recipe.singleton;
         named->relocatable = order->recipe.relocatable;
         tenure_set_user(tenure, named);

@@ -23,7 +23,8 @@ struct named {
     bool owes_report;      /* the directory believes that there is an instance */
     struct tenure *tenure; /* NULL without a cluster, or once it has ended */
     uint64_t token;
-    uint64_t spawn_call; /* without a cluster */
+    uint64_t first_token; /* under which the name came here */
+    uint64_t spawn_call;  /* without a cluster */
     struct list saves;
     struct named *next_listed;
     struct kept inherited; /* the checkpoint for pre_start */

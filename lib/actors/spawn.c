@@ -36,7 +36,9 @@ static const covey_class *class_for(covey_system *system, const covey_props *pro
         *status = fail(&system->error, COVEY_INVALID_ARGUMENT, "the props name no class");
         return NULL;
     }
-    const covey_class *class = class_find(system, text_bytes(props->class_name));
+    if (system->last_class == NULL || strcmp(system->last_class->name, props->class_name) != 0)
+        system->last_class = class_find(system, text_bytes(props->class_name));
+    const covey_class *class = system->last_class;
     *status = class != NULL ? check_props(system, props)
                             : fail(&system->error, COVEY_NOT_REGISTERED,
                                    "the class '%s' is not registered", props->class_name);

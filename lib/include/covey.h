@@ -372,7 +372,8 @@ typedef enum covey_strategy {
  *
  * covey_spawn() claims the name across the cluster, then builds the actor here. Of callers racing
  * for a name one wins; the others get ALREADY_EXISTS and their constructors never run. `done` gets
- * a routed handle once pre_start has succeeded. After TIMEOUT the actor may exist.
+ * a routed handle once pre_start has succeeded. After TIMEOUT, or NO_QUORUM or NOT_READY by
+ * callback, the actor may exist. CANCELLED means that it ended before the spawn had returned.
  * Returns: INVALID_NAME, NOT_REGISTERED, TOO_LARGE, NOT_READY, NO_QUORUM, LIMIT_REACHED.
  * By callback: ALREADY_EXISTS, NO_CANDIDATE, NO_QUORUM, TIMEOUT, or the error of pre_start. */
 covey_status covey_spawn(covey_system *system, const char *name, const covey_props *props,
@@ -415,11 +416,12 @@ covey_status covey_stop(covey_system *system, covey_ref target, covey_callback *
 
 /* ---- Mail --------------------------------------------------------------------------------- */
 
-/* Sends a message: at most once, and in order per sender and target. Inside an actor's callback
- * that actor is the sender. Mail that is accepted but cannot be delivered becomes a dead letter.
- * In a cluster, mail for a name waits, up to limits.route_wait_ms, while the name is moving, while
- * this node is joining or has no quorum, and while a spawn of it from this node is in flight.
- * Errors: NOT_FOUND, MAILBOX_FULL, TOO_LARGE, INVALID_ARGUMENT, NO_MEMORY, SHUTTING_DOWN. */
+/* Sends a message: at most once, and in order from one node to one target. Inside an actor's
+ * callback that actor is the sender. Mail that is accepted but cannot be delivered becomes a dead
+ * letter. In a cluster, mail for a name waits, up to limits.route_wait_ms, while the name is
+ * moving, while this node is joining or has no quorum, and while a spawn of it from this node is in
+ * flight. Errors: NOT_FOUND, MAILBOX_FULL, TOO_LARGE, INVALID_ARGUMENT, NO_MEMORY, SHUTTING_DOWN.
+ */
 covey_status covey_tell(covey_system *system, covey_ref target, uint32_t tag, const void *data,
                         size_t size);
 

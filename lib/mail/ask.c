@@ -85,7 +85,7 @@ static bool is_receiving(const covey_actor *actor)
 
 static bool owes_reply(const covey_actor *actor)
 {
-    return is_receiving(actor) && actor->system->owes_reply;
+    return is_receiving(actor) && !ref_is_nobody(actor->system->reply);
 }
 
 covey_status covey_reply(covey_actor *self, uint32_t tag, const void *data, size_t size)
@@ -93,8 +93,9 @@ covey_status covey_reply(covey_actor *self, uint32_t tag, const void *data, size
     covey_system *system = self->system;
     if (!owes_reply(self))
         return fail(&system->error, COVEY_REFUSED, "no message is waiting for a reply");
-    const covey_status status = covey_tell(system, system->mail->reply, tag, data, size);
-    system->owes_reply = status != COVEY_OK;
+    const covey_status status = covey_tell(system, system->reply, tag, data, size);
+    if (status == COVEY_OK)
+        system->reply = NOBODY;
     return status;
 }
 
@@ -102,8 +103,9 @@ covey_ref covey_defer_reply(covey_actor *self)
 {
     if (!owes_reply(self))
         return NOBODY;
-    self->system->owes_reply = false;
-    return self->system->mail->reply;
+    const covey_ref reply = self->system->reply;
+    self->system->reply = NOBODY;
+    return reply;
 }
 
 covey_status covey_forward(covey_actor *self, covey_ref target)
@@ -111,10 +113,15 @@ covey_status covey_forward(covey_actor *self, covey_ref target)
     covey_system *system = self->system;
     if (!is_receiving(self))
         return fail(&system->error, COVEY_REFUSED, "only receive has a message to forward");
-    struct letter letter = *system->mail;
-    letter.flags = system->owes_reply ? LETTER_HAS_REPLY : 0;
+    const covey_message *mail = system->mail;
+    const struct letter letter = {.tag = mail->tag,
+                                  .size = (uint32_t)mail->size,
+                                  .flags = owes_reply(self) ? LETTER_HAS_REPLY : 0,
+                                  .sender = mail->sender,
+                                  .reply = system->reply,
+                                  .data = mail->data};
     const covey_status status = mail_send(system, target, &letter, WITHIN_LIMITS);
     if (status == COVEY_OK)
-        system->owes_reply = false;
+        system->reply = NOBODY;
     return status;
 }

@@ -10,6 +10,7 @@
 
 enum {
     BATCH_BYTES_MAX = 64 * 1024,
+    AWAITED_MAX = 64, /* lets the peer start on these while the rest are being written */
     KEPT_RECORD_BYTES = 256 * 1024
 };
 
@@ -174,6 +175,7 @@ static void send_record(struct courier *courier)
         courier_break(courier, no_memory);
     courier->congested = !link_has_room(courier->link);
     courier->overdraft = courier->congested ? courier->overdraft + record->size : 0;
+    courier->awaited = 0;
     record->size = 0;
     if (record->capacity > KEPT_RECORD_BYTES)
         writer_free(record);
@@ -183,7 +185,7 @@ static void send_early(struct courier *courier, enum frame_kind kind, const stru
 {
     struct letter early = *letter;
     early.note = kind;
-    courier->overdraft += letter_cost(letter);
+    courier->overdraft += letter_cost(letter->size);
     if (!letters_push(&courier->early, &courier->system->chunks, &early))
         courier_break(courier, no_memory);
 }
@@ -212,6 +214,8 @@ void courier_send(struct courier *courier, enum frame_kind kind, uint32_t channe
     courier_mark_due(courier);
     if (letter->size != 0)
         memcpy(at, letter->data, letter->size);
+    if ((letter->flags & LETTER_HAS_REPLY) && ++courier->awaited == AWAITED_MAX)
+        send_record(courier);
 }
 
 void courier_signal(struct courier *courier, enum frame_kind kind, uint32_t channel,

@@ -14,6 +14,7 @@ struct courier {
     struct link *link;
     struct writer record; /* being filled */
     size_t batch_bytes;   /* a record goes out early at this size */
+    uint32_t awaited;     /* asks and replies in it */
     covey_ref last_sender_out;
     covey_ref last_sender_in;
     struct list due;  /* in the post's due couriers while there is something to flush */

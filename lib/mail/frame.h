@@ -31,6 +31,7 @@ enum {
     FRAME_HAS_SENDER = 0x40,
     FRAME_HAS_REPLY = 0x80,
     FRAME_REF_SIZE = COVEY_REF_PACKED_SIZE,
+    FRAME_OPEN_SIZE = FRAME_REF_SIZE + 8, /* the target and a token */
     FRAME_OVERHEAD_MAX = FRAME_HEADER_SIZE + 2 * FRAME_REF_SIZE,
 
     /* A channel may have this much unacknowledged until its first credit. */
@@ -46,9 +47,9 @@ struct frame {
     struct letter letter;
 };
 
-static inline uint32_t letter_cost(const struct letter *letter)
+static inline uint32_t letter_cost(uint32_t size)
 {
-    return letter->size + LETTER_COST;
+    return size + LETTER_COST;
 }
 
 /* Writes all but the data, into at most FRAME_OVERHEAD_MAX bytes, and returns where that goes.

@@ -14,6 +14,7 @@ struct inlet {
     uint32_t unhandled; /* letters in the mailbox */
     uint64_t id;
     covey_ref target;
+    uint64_t token;      /* of the holder that the sender meant */
     struct letters held; /* for a name that is this node's, but not built yet */
     uint32_t owed;       /* credit not yet given */
     uint32_t window;     /* as the sender was last told */
@@ -47,7 +48,7 @@ bool inlet_open(struct courier *courier, const struct frame *frame)
 {
     covey_system *system = courier->system;
     struct post *post = &system->post;
-    if (courier->dialled || frame->letter.size < FRAME_REF_SIZE ||
+    if (courier->dialled || frame->letter.size < FRAME_OPEN_SIZE ||
         find_inlet(courier, frame->channel) != NULL)
         return false;
     struct inlet *inlet = heap_zalloc(&system->heap, sizeof *inlet);
@@ -59,6 +60,7 @@ bool inlet_open(struct courier *courier, const struct frame *frame)
     inlet->courier = courier;
     inlet->channel = frame->channel;
     inlet->target = load_ref(frame->letter.data);
+    inlet->token = load_u64((const uint8_t *)frame->letter.data + FRAME_REF_SIZE);
     inlet->window = FIRST_WINDOW;
     inlet->next_window = FIRST_WINDOW;
     list_init(&inlet->owing);
@@ -139,9 +141,9 @@ void inlets_give_credit(struct courier *courier)
 
 /* Credit rides on other traffic, and gets a record of its own only before the sender could stall.
  */
-static inline void owe_credit(struct inlet *inlet, const struct letter *letter)
+static inline void owe_credit(struct inlet *inlet, uint32_t size)
 {
-    inlet->owed += letter_cost(letter);
+    inlet->owed += letter_cost(size);
     if (inlet->owed >= inlet->window / 4)
         give_credit(inlet);
     else if (list_is_empty(&inlet->owing))
@@ -157,16 +159,16 @@ static inline void leave_mailbox(covey_system *system, struct inlet *inlet)
         close_if_drained(system, inlet);
 }
 
-static inline struct inlet *inlet_of(const covey_system *system, const struct letter *letter)
+static inline struct inlet *inlet_of(const covey_system *system, uint32_t note)
 {
-    return system->post.inlets.array[letter->note].item;
+    return system->post.inlets.array[note].item;
 }
 
-void inlet_note_handled(covey_system *system, const struct letter *letter)
+void inlet_note_handled(covey_system *system, uint32_t note, uint32_t size)
 {
-    struct inlet *inlet = inlet_of(system, letter);
+    struct inlet *inlet = inlet_of(system, note);
     if (inlet->courier != NULL)
-        owe_credit(inlet, letter);
+        owe_credit(inlet, size);
     leave_mailbox(system, inlet);
 }
 
@@ -180,7 +182,7 @@ static void hand_back(struct inlet *inlet, const struct letter *letter)
 
 enum disposal inlet_dispose(covey_system *system, const struct letter *letter, bool moving)
 {
-    struct inlet *inlet = inlet_of(system, letter);
+    struct inlet *inlet = inlet_of(system, letter->note);
     if (moving && inlet->courier != NULL && !inlet->courier->ending) {
         hand_back(inlet, letter);
         leave_mailbox(system, inlet);
@@ -188,8 +190,14 @@ enum disposal inlet_dispose(covey_system *system, const struct letter *letter, b
     }
     /* After a broken link the sender has moved on, and this letter would arrive out of order. */
     const enum disposal disposal = moving && inlet->abandoned ? DISPOSE_ONWARD : DISPOSE_DEAD;
-    inlet_note_handled(system, letter);
+    inlet_note_handled(system, letter->note, letter->size);
     return disposal;
+}
+
+static void drop_for_memory(covey_system *system, struct inlet *inlet, const struct letter *letter)
+{
+    mail_drop(system, inlet->target, letter, COVEY_NO_MEMORY, "out of memory");
+    owe_credit(inlet, letter->size);
 }
 
 static inline void deliver(covey_system *system, struct inlet *inlet, covey_actor *actor,
@@ -204,16 +212,27 @@ static inline void deliver(covey_system *system, struct inlet *inlet, covey_acto
         actor->remote_length++;
         actor->remote_bytes += letter->size;
     } else {
-        mail_drop(system, inlet->target, letter, COVEY_NO_MEMORY, "out of memory");
-        owe_credit(inlet, letter);
+        drop_for_memory(system, inlet, letter);
     }
 }
 
-static bool is_awaited_here(const covey_system *system, covey_ref target)
+/* NULL if the mail must wait or go back. A link that its sender has given up can still deliver, so
+ * mail is never for a holder that came later than the one it was meant for: newer mail may have
+ * reached another in between. */
+static inline covey_actor *addressee(const covey_system *system, const struct inlet *inlet)
 {
-    return ref_is_routed(target) && system->stage <= STAGE_LEAVING &&
-           !directory_has_left(system->directory) &&
-           directory_locate(system->directory, ref_name(target)).whereabouts == NAME_HERE;
+    covey_actor *actor = inlet->refusing ? NULL : actor_find(system, inlet->target);
+    const bool came_later =
+        actor != NULL && actor->has_name && actor->named->first_token > inlet->token;
+    return came_later ? NULL : actor;
+}
+
+static bool is_awaited(const covey_system *system, const struct inlet *inlet)
+{
+    if (inlet->refusing || !ref_is_routed(inlet->target) || system->stage > STAGE_LEAVING ||
+        directory_has_left(system->directory) || actor_find(system, inlet->target) != NULL)
+        return false;
+    return directory_locate(system->directory, ref_name(inlet->target)).whereabouts == NAME_HERE;
 }
 
 bool inlet_receive(struct courier *courier, struct frame *frame)
@@ -224,24 +243,21 @@ bool inlet_receive(struct courier *courier, struct frame *frame)
         return false;
     system->counters.received_remote++;
     struct letter *letter = &frame->letter;
-    covey_actor *actor = actor_find(system, inlet->target);
-    if (inlet->held.length == 0 && !inlet->refusing && actor != NULL) {
+    covey_actor *actor = addressee(system, inlet);
+    if (inlet->held.length == 0 && actor != NULL)
         deliver(system, inlet, actor, letter);
-    } else if (inlet->held.length == 0 &&
-               (inlet->refusing || !is_awaited_here(system, inlet->target))) {
+    else if (inlet->held.length == 0 && !is_awaited(system, inlet))
         hand_back(inlet, letter);
-    } else if (!letters_push(&inlet->held, &system->chunks, letter)) {
-        mail_drop(system, inlet->target, letter, COVEY_NO_MEMORY, "out of memory");
-        owe_credit(inlet, letter);
-    }
+    else if (!letters_push(&inlet->held, &system->chunks, letter))
+        drop_for_memory(system, inlet, letter);
     return true;
 }
 
 static void review(covey_system *system, struct inlet *inlet)
 {
-    covey_actor *actor = inlet->refusing ? NULL : actor_find(system, inlet->target);
-    if (actor == NULL && !inlet->refusing && is_awaited_here(system, inlet->target))
+    if (is_awaited(system, inlet))
         return;
+    covey_actor *actor = addressee(system, inlet);
     while (inlet->held.length != 0) {
         struct letter letter;
         letters_peek(&inlet->held, &letter);

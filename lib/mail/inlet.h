@@ -14,7 +14,7 @@ bool inlet_receive(struct courier *courier, struct frame *frame);
 void inlet_close(struct courier *courier, const struct frame *frame);
 
 /* For a letter marked LETTER_REMOTE that leaves a mailbox. */
-void inlet_note_handled(covey_system *system, const struct letter *letter);
+void inlet_note_handled(covey_system *system, uint32_t note, uint32_t size);
 
 enum disposal {
     DISPOSED,

@@ -53,6 +53,7 @@ struct chunk {
 };
 
 enum {
+    SMALLEST_CHUNK = 256, /* and each grade is four times the last */
     CHUNK_GRADES = 6
 };
 
@@ -67,16 +68,52 @@ struct chunk_pool {
 /* Start it as zeros. */
 struct letters {
     struct chunk *head;
-    struct chunk *tail;
     size_t length;
+    struct chunk *tail;
     size_t bytes; /* of data */
 };
 
 void chunk_pool_empty(struct chunk_pool *pool);
 
+/* A chunk for a queue whose last is `tail`, with room for `size` bytes; or NULL. */
+struct chunk *chunk_pool_take(struct chunk_pool *pool, const struct chunk *tail, uint32_t size);
+
+static inline struct chunk *chunk_pool_pop(struct chunk_pool *pool, uint32_t grade)
+{
+    struct chunk *chunk = pool->spare[grade];
+    pool->spare[grade] = chunk->next;
+    pool->bytes -= chunk->capacity;
+    return chunk;
+}
+
+static inline void chunk_pool_give(struct chunk_pool *pool, struct chunk *chunk)
+{
+    if (chunk->grade == CHUNK_GRADES || pool->bytes + chunk->capacity > pool->limit) {
+        heap_free(pool->heap, chunk);
+        return;
+    }
+    chunk->next = pool->spare[chunk->grade];
+    pool->spare[chunk->grade] = chunk;
+    pool->bytes += chunk->capacity;
+}
+
 /* Appends a chunk with room for `size` bytes, or returns NULL. */
-struct chunk *letters_extend(struct letters *letters, struct chunk_pool *pool, uint32_t size);
-void letters_drop_chunk(struct letters *letters, struct chunk_pool *pool);
+static inline struct chunk *letters_extend(struct letters *letters, struct chunk_pool *pool,
+                                           uint32_t size)
+{
+    struct chunk *tail = letters->tail;
+    struct chunk *chunk = tail == NULL && size <= SMALLEST_CHUNK && pool->spare[0] != NULL
+                              ? chunk_pool_pop(pool, 0)
+                              : chunk_pool_take(pool, tail, size);
+    if (chunk == NULL)
+        return NULL;
+    chunk->next = NULL;
+    chunk->read = 0;
+    chunk->write = 0;
+    *(tail == NULL ? &letters->head : &tail->next) = chunk;
+    letters->tail = chunk;
+    return chunk;
+}
 
 /* Moves all of `from` to the end of `to`. */
 void letters_splice(struct letters *to, struct letters *from);
@@ -127,12 +164,21 @@ letters_push(struct letters *letters, struct chunk_pool *pool, const struct lett
     return true;
 }
 
-/* The queue must not be empty. */
+/* For these, the queue must not be empty. */
+static inline const struct envelope *letters_first(const struct letters *letters)
+{
+    return (const void *)(letters->head->data + letters->head->read);
+}
+
 static inline void letters_peek(const struct letters *letters, struct letter *letter)
 {
-    const struct envelope *envelope = (const void *)(letters->head->data + letters->head->read);
+    const struct envelope *envelope = letters_first(letters);
     const covey_ref *rest = (const void *)(envelope + 1);
-    memcpy(letter, envelope, sizeof *envelope);
+    letter->tag = envelope->tag;
+    letter->size = envelope->size;
+    letter->flags = envelope->flags;
+    letter->note = envelope->note;
+    letter->sender = envelope->sender;
     letter->reply = envelope->flags & LETTER_HAS_REPLY ? *rest++ : NOBODY;
     const struct parcel parcel = envelope->flags & LETTER_OWNED
                                      ? *(const struct parcel *)(const void *)rest
@@ -140,9 +186,6 @@ static inline void letters_peek(const struct letters *letters, struct letter *le
     letter->data = parcel.data;
     letter->release = parcel.release;
 }
-
-_Static_assert(offsetof(struct letter, reply) == sizeof(struct envelope),
-               "a letter begins as an envelope does");
 
 /* `first` is what letters_peek() gave. It is not released. */
 static inline void letters_pop(struct letters *letters, struct chunk_pool *pool,
@@ -152,8 +195,12 @@ static inline void letters_pop(struct letters *letters, struct chunk_pool *pool,
     chunk->read += letter_footprint(first);
     letters->length--;
     letters->bytes -= first->size;
-    if (chunk->read == chunk->write)
-        letters_drop_chunk(letters, pool);
+    if (chunk->read != chunk->write)
+        return;
+    letters->head = chunk->next;
+    if (chunk->next == NULL)
+        letters->tail = NULL;
+    chunk_pool_give(pool, chunk);
 }
 
 #endif

@@ -140,7 +140,7 @@ static inline void transmit(covey_system *system, struct route *route, const str
     struct call *call = own_call(system, letter);
     if (call != NULL)
         list_move(&route->courier->calls, &call->place);
-    route->in_flight += letter_cost(letter);
+    route->in_flight += letter_cost(letter->size);
     route->idle_sweeps = 0;
     system->counters.sent_remote++;
     courier_send(route->courier, FRAME_MAIL, slot_index(route->id), letter);
@@ -318,7 +318,8 @@ static void close_channel(struct route *route, enum channel_state state)
                    state == CHANNEL_ABANDONED ? CLOSE_ABANDONS : 0);
 }
 
-static void open_channel(covey_system *system, struct route *route, struct courier *courier)
+static void open_channel(covey_system *system, struct route *route, struct courier *courier,
+                         uint64_t token)
 {
     route->courier = courier;
     list_append(&courier->routes, &route->of_courier);
@@ -327,8 +328,9 @@ static void open_channel(covey_system *system, struct route *route, struct couri
         wait_until(system, route, NEVER);
         return;
     }
-    uint8_t target[FRAME_REF_SIZE];
+    uint8_t target[FRAME_OPEN_SIZE];
     store_ref(target, route->target);
+    store_u64(target + FRAME_REF_SIZE, token);
     courier_send(courier, FRAME_OPEN, slot_index(route->id),
                  &(struct letter){.size = sizeof target, .data = target});
     route->channel = CHANNEL_OPEN;
@@ -385,7 +387,7 @@ static void seek_instance(covey_system *system, struct route *route)
         const struct error cause = system->error;
         drop_waiting(system, route, route->waiting.length, status, cause.text);
     } else if (courier != NULL) {
-        open_channel(system, route, courier);
+        open_channel(system, route, courier, 0);
     } else {
         wait_until(system, route, route->paused_until);
     }
@@ -406,7 +408,7 @@ static void seek_name(covey_system *system, struct route *route)
         !is_shunned(system, route, location.system))
         (void)courier_dial(system, location.system, &location.address, &courier);
     if (courier != NULL && !courier->parting)
-        open_channel(system, route, courier);
+        open_channel(system, route, courier, location.token);
     else if (system->stage >= STAGE_FLUSHING && !post_has_heir(system, &location))
         drop_waiting(system, route, route->waiting.length, COVEY_SHUTTING_DOWN,
                      "this node left, and no other could take the message");
@@ -497,9 +499,9 @@ static bool receive_credit(covey_system *system, struct route *route, const stru
 
 static bool receive_return(covey_system *system, struct route *route, const struct letter *letter)
 {
-    if (letter_cost(letter) > route->in_flight)
+    if (letter_cost(letter->size) > route->in_flight)
         return false;
-    route->in_flight -= letter_cost(letter);
+    route->in_flight -= letter_cost(letter->size);
     struct call *call = own_call(system, letter);
     if (call != NULL)
         list_remove(&call->place);

@@ -71,10 +71,10 @@ struct covey_system {
     /* The turn in progress. */
     covey_actor *current;      /* whose code is running, or NULL */
     covey_ref sender;          /* its handle, or nobody */
-    const struct letter *mail; /* what it is handling, or NULL */
-    bool owes_reply;
-    uint32_t budget; /* callbacks that the turn may still run */
-    uint64_t clock;  /* coarse, as of the end of the last callback */
+    const covey_message *mail; /* what it is handling, or NULL */
+    covey_ref reply;           /* that the message is still owed, or nobody */
+    uint32_t budget;           /* callbacks that the turn may still run */
+    uint64_t clock;            /* coarse, as of the end of the last callback */
     uint64_t turn_ends;
 
     struct slots actors;
@@ -96,7 +96,8 @@ struct covey_system {
     struct list listeners;
     struct list events;
     struct table classes;
-    struct table spawns; /* errands, by the name that they claim */
+    const covey_class *last_class; /* spawns tend to come in runs */
+    struct table spawns;           /* errands, by the name that they claim */
     uint32_t jobs;
     uint64_t last_token; /* without a cluster */
     struct alarm trim;
