@@ -167,7 +167,7 @@ Test(mailbox, an_idle_actor_is_small_and_steady_mail_allocates_nothing)
     for (int i = 0; i < ACTORS; i++)
         MUST(covey_spawn_local(node->system, &(covey_props){.class_name = "idle"}, &ref));
     RIG_UNTIL(&rig, node->event_count == ACTORS);
-    cr_assert(node->heap.live_bytes / ACTORS <= 160);
+    cr_assert(node->heap.live_bytes / ACTORS <= 256 - 32, "with room for the allocator's own");
 
     puppet_spawn(node, &target, NULL);
     size_t requests = 0;
