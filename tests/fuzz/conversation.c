@@ -34,12 +34,18 @@ static struct {
 
 /* ---- Tampering ---- */
 
+/* Messages of one size are mostly alike, and each seed costs a whole run. */
 static void record_seed(uint64_t number, struct bytes message)
 {
+    static bool has_size[512];
+    bool *is_known = &has_size[message.size / 2 % COUNT_OF(has_size)];
+    if (*is_known)
+        return;
+    *is_known = true;
     const struct heap heap = heap_system();
     struct writer seed = {.heap = &heap};
     write_varint(&seed, number);
-    write_u8(&seed, number % 4 == 0);
+    write_u8(&seed, (uint8_t)number);
     write_raw(&seed, message.data, message.size);
     fuzz_add_seed(seed.data, seed.size);
     writer_free(&seed);
