@@ -21,7 +21,11 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(COVEY_DEPS REQUIRED IMPORTED_TARGET GLOBAL libuv libsodium)
+include(cmake/Dependencies.cmake)
+if(NOT TARGET covey::dependencies)
+    message(FATAL_ERROR "Covey needs libuv and libsodium (on Debian, libuv1-dev and libsodium-dev)")
+endif()
+message(STATUS "Using libuv ${COVEY_UV_VERSION} and libsodium ${COVEY_SODIUM_VERSION}")
 
 # How all of the project's own code is compiled. libuv's structs assume a 64-bit off_t.
 add_library(covey_warnings INTERFACE)

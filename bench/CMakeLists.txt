@@ -3,4 +3,4 @@ find_package(Threads REQUIRED)
 file(GLOB bench_sources CONFIGURE_DEPENDS *.c workloads/*.c)
 add_executable(covey-bench ${bench_sources})
 target_link_libraries(covey-bench PRIVATE
-    covey::covey covey_warnings PkgConfig::COVEY_DEPS PkgConfig::JANSSON Threads::Threads)
+    covey::covey covey_warnings covey::dependencies PkgConfig::JANSSON Threads::Threads)

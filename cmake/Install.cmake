@@ -8,8 +8,8 @@ install(FILES lib/include/covey.h TYPE INCLUDE)
 
 install(EXPORT covey-targets NAMESPACE covey:: DESTINATION ${package_dir})
 write_basic_package_version_file(covey-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/covey-config.cmake ${PROJECT_BINARY_DIR}/covey-config-version.cmake
-    DESTINATION ${package_dir})
+install(FILES cmake/covey-config.cmake cmake/Dependencies.cmake
+    ${PROJECT_BINARY_DIR}/covey-config-version.cmake DESTINATION ${package_dir})
 
 # Paths relative to covey.pc stay right under `cmake --install --prefix` and in a sysroot.
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig

@@ -14,7 +14,7 @@ list(REMOVE_ITEM core_sources ${uv_sources})
 function(covey_add_objects target)
     add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
     target_include_directories(${target} PRIVATE lib/include)
-    target_link_libraries(${target} PRIVATE PkgConfig::COVEY_DEPS covey_warnings)
+    target_link_libraries(${target} PRIVATE covey::dependencies covey_warnings)
     target_compile_options(${target} PRIVATE -fno-semantic-interposition)
     set_target_properties(${target} PROPERTIES
         POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
@@ -28,7 +28,7 @@ add_library(covey_core STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:covey_core_objec
 add_library(covey_internal STATIC EXCLUDE_FROM_ALL ${all_objects})
 foreach(target covey_core covey_internal)
     target_include_directories(${target} INTERFACE . lib/include)
-    target_link_libraries(${target} INTERFACE PkgConfig::COVEY_DEPS)
+    target_link_libraries(${target} INTERFACE covey::dependencies)
 endforeach()
 
 # ---- One object ----
@@ -84,13 +84,13 @@ function(covey_add_shipped target type)
 endfunction()
 
 covey_add_shipped(covey_static STATIC)
-target_link_libraries(covey_static INTERFACE PkgConfig::COVEY_DEPS)
+target_link_libraries(covey_static INTERFACE covey::dependencies)
 set_target_properties(covey_static PROPERTIES EXPORT_NAME covey)
 add_library(covey::covey ALIAS covey_static)
 
 # Before 1.0, each minor version may change the ABI.
 covey_add_shipped(covey_shared SHARED)
-target_link_libraries(covey_shared PRIVATE PkgConfig::COVEY_DEPS)
+target_link_libraries(covey_shared PRIVATE covey::dependencies)
 target_link_options(covey_shared PRIVATE LINKER:-Bsymbolic-functions)
 set_target_properties(covey_shared PROPERTIES EXPORT_NAME shared VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

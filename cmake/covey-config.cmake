@@ -1,8 +1,8 @@
 # Provides covey::covey (static) and covey::shared.
 include(CMakeFindDependencyMacro)
 find_dependency(PkgConfig)
-pkg_check_modules(COVEY_DEPS QUIET IMPORTED_TARGET libuv libsodium)
-if(NOT COVEY_DEPS_FOUND)
+include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
+if(NOT TARGET covey::dependencies)
     set(covey_FOUND FALSE)
     set(covey_NOT_FOUND_MESSAGE "Covey needs libuv and libsodium, and pkg-config did not find both")
     return()

@@ -7,6 +7,7 @@
 #include <covey.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <uv.h>
 
 enum {
@@ -16,12 +17,14 @@ enum {
 /* ---- The sensor: a local actor, which never moves and needs no quorum ---- */
 
 struct sensor {
+    char device[32];
     unsigned samples;
 };
 
 static covey_status sensor_start(covey_actor *self, const covey_start *start)
 {
-    (void)start;
+    struct sensor *sensor = covey_state(self);
+    snprintf(sensor->device, sizeof sensor->device, "%s", (const char *)start->args.data);
     return covey_timer_start(self, 0, 250, NULL, NULL);
 }
 
@@ -29,12 +32,11 @@ static covey_status sensor_sample(covey_actor *self, const covey_message *messag
 {
     (void)message;
     struct sensor *sensor = covey_state(self);
-    const char *device = covey_class_context(self);
     double load[3];
     uv_loadavg(load);
 
     char reading[128];
-    int size = snprintf(reading, sizeof reading, "device=%.32s sample=%u load=%.2f", device,
+    int size = snprintf(reading, sizeof reading, "device=%s sample=%u load=%.2f", sensor->device,
                         ++sensor->samples, load[0]);
 
     /* The handle follows the name. While no uplink runs, readings wait for the next one. */
@@ -56,27 +58,27 @@ static covey_status uplink_send(covey_actor *self, const covey_message *message)
 
 /* ---- The program ---- */
 
-static void report_failure(covey_system *node, const covey_result *result, void *context)
+static void write_log(void *context, covey_log_level level, const char *line)
 {
-    (void)node;
     (void)context;
-    if (result->status != COVEY_OK)
-        fprintf(stderr, "no uplink: %s\n", result->message);
+    if (level >= COVEY_LOG_WARNING)
+        fprintf(stderr, "%s\n", line);
 }
 
-static bool start_actors(covey_system *node, char *device)
+static bool start_actors(covey_system *node, const char *device)
 {
     covey_class sensor = {.name = "sensor",
                           .state_size = sizeof(struct sensor),
-                          .context = device,
                           .pre_start = sensor_start,
                           .receive = sensor_sample};
     covey_class uplink = {.name = "uplink", .receive = uplink_send};
+    covey_props sensor_props = {.class_name = "sensor",
+                                .args = {.data = device, .size = strlen(device) + 1}};
     covey_props uplink_props = {.class_name = "uplink"};
 
     return covey_register(node, &sensor) == COVEY_OK && covey_register(node, &uplink) == COVEY_OK &&
-           covey_spawn_local(node, &(covey_props){.class_name = "sensor"}, NULL) == COVEY_OK &&
-           covey_spawn_singleton(node, "uplink", &uplink_props, report_failure, NULL) == COVEY_OK;
+           covey_spawn_local(node, &sensor_props, NULL) == COVEY_OK &&
+           covey_spawn_singleton(node, "uplink", &uplink_props, NULL, NULL) == COVEY_OK;
 }
 
 static void leave(uv_signal_t *signal, int number)
@@ -94,7 +96,7 @@ int main(int argc, char **argv)
     uv_loop_t *loop = uv_default_loop();
     covey_cluster_options cluster = {
         .key_file = argv[1], .state_dir = argv[2], .bind = argv[3], .seeds = argv[4]};
-    covey_options options = {.loop = loop, .cluster = &cluster};
+    covey_options options = {.loop = loop, .cluster = &cluster, .logger = {.write = write_log}};
     covey_system *node;
     char error[COVEY_ERROR_TEXT_SIZE];
     if (covey_create(&options, &node, error) != COVEY_OK) {
