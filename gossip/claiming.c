@@ -243,8 +243,7 @@ static uint64_t superseded_stamp(const struct claim *claim, const struct claim *
 {
     uint64_t after = 0;
     for (const struct claim *rival = rivals; rival != NULL; rival = registry_next(rival)) {
-        const bool may_run =
-            rival->fields.state == CLAIM_HELD && rival->log->standing == OWNER_ABSENT;
+        const bool may_run = claim_is_active(rival) && rival->log->standing == OWNER_ABSENT;
         if (rival->fields.stamp >= claim->fields.stamp || (may_run && !is_stop))
             continue;
         after = max_u64(after, rival->fields.stamp);

@@ -45,8 +45,7 @@ bool era_meet(struct node *node, const struct era_report *report)
     struct era_report *known = &node->era.known;
     /* The era leaps when clusters merge, or when one that restarted meets a survivor. */
     const bool is_leap = report->current > known->current + STALE_TICKS;
-    if (known->current == 0 && report->current > 1)
-        sync_catch_up_again(node);
+
     known->current = max_u64(known->current, report->current);
     known->forgot = max_u64(known->forgot, report->forgot);
     if (node->registry.claim_count == 0 || (is_leap && is_surely_fresh(node)))

@@ -58,6 +58,16 @@ static void adopt(struct node *node, const struct seat_table *table)
     }
 }
 
+/* If not, a cluster that turns out to be founded was founded without this instance. */
+static bool has_answered_a_peer(const struct node *node)
+{
+    for (size_t i = 0; i < node->members.count; i++) {
+        if (node->members.all[i] != node->self && node->members.all[i]->answered_at != 0)
+            return true;
+    }
+    return false;
+}
+
 bool founding_meet(struct node *node, const struct address *from, const struct seat_table *table)
 {
     if (table->founding == 0)
@@ -70,6 +80,8 @@ bool founding_meet(struct node *node, const struct address *from, const struct s
         struct seat_table merged = node->table;
         if (!seats_merge(&merged, table))
             return false;
+        if (merged.founded && !node->table.founded && !has_answered_a_peer(node))
+            sync_catch_up_again(node);
         founding_set_table(node, &merged);
         return true;
     }

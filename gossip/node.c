@@ -159,7 +159,7 @@ static void drop_replica(struct node *node)
     log_init(&node->self->log, member_id(node->self));
     node->self->log.standing = OWNER_GONE;
     node->boot_ceiling = max_u64(node->boot_ceiling, clock_read(&node->clock, node->now));
-    node->is_restart = true;
+
     node->findings.replica_drops++;
     node->era.known.synced = node->era.known.current;
     node->era.synced_at = 0;
@@ -316,7 +316,7 @@ bool node_init(struct node *node, const struct node_setup *setup)
                           .random = {setup->random_seed},
                           .clock = clock_start(setup->now, reading),
                           .boot_ceiling = ceiling,
-                          .is_restart = setup->stored != NULL && setup->stored->table.founded,
+
                           .now = setup->now,
                           .next_step = setup->now,
                           .packet = empty,
@@ -335,7 +335,8 @@ bool node_init(struct node *node, const struct node_setup *setup)
         return false;
 
     const struct seat_table none = seats_first(setup->settings.charter, NULL, 0);
-    founding_set_table(node, node->is_restart ? &setup->stored->table : &none);
+    const bool is_restart = setup->stored != NULL && setup->stored->table.founded;
+    founding_set_table(node, is_restart ? &setup->stored->table : &none);
     sync_boot(node);
     return take_identity(node, setup->id, setup->roles);
 }

@@ -97,7 +97,6 @@ struct node {
     struct random random;
     struct hybrid_clock clock;
     uint64_t boot_ceiling;
-    bool is_restart; /* it started with a founded table */
 
     uint64_t now;
     uint64_t next_step;

@@ -35,6 +35,21 @@ static bool step_stopping(struct tenure *tenure, const struct review *review)
     return finish(tenure, BID_DONE);
 }
 
+/* Three owners that each know only part of a conflict could each yield to the next, and leave no
+ * instance. So a loser keeps its claim until the news has had time to spread. */
+static bool concede(struct tenure *tenure)
+{
+    struct node *node = tenure->node;
+    if (tenure->concede_at == 0)
+        tenure->concede_at = node->now + node->lease / 2;
+    if (node->now < tenure->concede_at) {
+        node->tenures.next_review = min_u64(node->tenures.next_review, tenure->concede_at);
+        return true;
+    }
+    tenure_close_claim(node, &tenure->claim, CLAIM_STOPPED);
+    return finish(tenure, BID_ELSEWHERE);
+}
+
 static bool rebuild(struct tenure *tenure)
 {
     tenure->previous = tenure->claim;
@@ -47,14 +62,13 @@ static bool after_halt(struct tenure *tenure)
 {
     struct node *node = tenure->node;
     const bool is_relocatable = (tenure->claim->fields.traits & CLAIM_RELOCATABLE) != 0;
+    if (!tenure->claim->is_head)
+        return concede(tenure);
     tenure->has_halted = false;
     tenure->is_suspended = false;
     tenure->unsaved_seq = 0;
     tenure->lease_from = 0;
-    if (!tenure->claim->is_head) {
-        tenure_close_claim(node, &tenure->claim, CLAIM_STOPPED);
-        return finish(tenure, BID_ELSEWHERE);
-    }
+    tenure->concede_at = 0;
     if (tenure->fate == FATE_STOP || (tenure->fate == FATE_RELEASE && !is_relocatable)) {
         tenure_stop(tenure);
         return true;
@@ -157,10 +171,9 @@ static bool step_confirming(struct tenure *tenure, struct review *review,
                             const struct list *unreviewed)
 {
     struct node *node = tenure->node;
-    if (!tenure->claim->is_head) {
-        tenure_close_claim(node, &tenure->claim, CLAIM_STOPPED);
-        return finish(tenure, BID_ELSEWHERE);
-    }
+    if (!tenure->claim->is_head)
+        return concede(tenure);
+    tenure->concede_at = 0;
     const bool is_abandoned = tenure->is_spawn && !tenure->is_known && list_is_empty(&tenure->bids);
     if (tenure->fate == FATE_STOP || is_abandoned) {
         tenure_stop(tenure);

@@ -302,10 +302,9 @@ static void step_boot(struct node *node, seat_set others)
     sync->is_serving = true;
     node->is_dirty = true;
     rounds_canvass(node);
-    const seat_set unheard = node_voting_seats(node) & ~sync->intact;
-    if (is_witness &&
-        (node->is_restart || node->era.known.current > 1 || node->table.charter.diskless) &&
-        electorate_is_quorum(&node->electorate, unheard))
+    /* A quorum of witnesses that kept running has, between them, all that was ever acknowledged. */
+    if (is_witness && (node->table.founded || node->table.charter.diskless) &&
+        !electorate_is_quorum(&node->electorate, sync->intact))
         node->findings.doubtful_restarts++;
 }
 

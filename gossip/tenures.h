@@ -35,6 +35,7 @@ struct tenure {
     uint64_t needed_seq;  /* a witness speaks for the claim once it has the log up to here */
     uint64_t lease_from;  /* the start of the round that last leased it, unless it is settled */
     uint64_t unsaved_seq; /* of a checkpoint that no quorum has yet, or 0 */
+    uint64_t concede_at;  /* while its claim is not the head */
     seat_set refused_by;
 
     enum tenure_phase phase;
