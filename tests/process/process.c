@@ -151,13 +151,25 @@ static int remove_entry(const char *path, const struct stat *file, int kind, str
     return remove(path);
 }
 
+/* Orphans become the test's children, so this reaches every descendant in the end. */
+static void kill_children(void)
+{
+    const char *list = file_text(format("/proc/self/task/%d/children", getpid()));
+    char *rest = NULL;
+    for (long pid; (pid = strtol(list, &rest, 10)) > 0; list = rest)
+        kill((pid_t)pid, SIGKILL);
+}
+
 void scratch_close(void)
 {
     for (size_t i = 0; i < CHILDREN_MAX; i++)
         if (scratch.children[i] != 0)
             kill(scratch.children[i], SIGKILL);
-    while (wait(NULL) > 0)
-        continue;
+    const uint64_t deadline_ms = clock_ms() + PATIENCE_MS;
+    for (; waitpid(-1, NULL, WNOHANG) >= 0; clock_sleep_ms(2))
+        if (clock_ms() >= deadline_ms)
+            kill_children();
+    cr_expect(clock_ms() < deadline_ms, "a process outlived its node");
     nftw(scratch.directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     json_decref(scratch.kept);
     while (scratch.texts) {
