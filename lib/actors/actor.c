@@ -89,8 +89,7 @@ covey_status actor_create(covey_system *system, const covey_class *class, const 
         memcpy((uint8_t *)actor->state + args_offset(class), props->args.data, props->args.size);
     if (!take_options(actor, props)) {
         actor_free(actor);
-        (void)system_no_memory(system);
-        return COVEY_NO_MEMORY;
+        return system_no_memory(system);
     }
     *created = actor;
     return COVEY_OK;

@@ -3,6 +3,7 @@
 #include "lib/mail/post.h"
 #include "lib/mail/send.h"
 #include "lib/system/call.h"
+#include "lib/system/errand.h"
 #include "lib/system/events.h"
 
 covey_status named_create(covey_system *system, struct bytes name, const covey_class *class,
@@ -10,8 +11,7 @@ covey_status named_create(covey_system *system, struct bytes name, const covey_c
 {
     struct named *named = heap_zalloc(&system->heap, sizeof *named + name.size + 1);
     if (named == NULL) {
-        (void)system_no_memory(system);
-        return COVEY_NO_MEMORY;
+        return system_no_memory(system);
     }
     const covey_status status = actor_create(system, class, props, actor);
     if (status != COVEY_OK) {
@@ -261,7 +261,7 @@ static covey_status create_for(covey_system *system, const struct build_order *o
         .reentrancy = recipe->reentrancy,
         .max_requests = recipe->max_requests,
         .passivation = recipe->singleton ? never : recipe->passivation,
-        .mailbox = errand != NULL && errand->has_mailbox ? &errand->mailbox : NULL,
+        .mailbox = errand != NULL ? &errand->mailbox : NULL,
         .supervisor = errand != NULL && errand->has_supervisor ? &errand->supervisor : NULL};
     return named_create(system, order->name, class, &props, actor);
 }

@@ -73,6 +73,7 @@ static void end_job(void *context)
     covey_system *system = job->system;
     send_result(system, job);
     system->jobs--;
+    system_wake(system);
     heap_free(&system->heap, job->output);
     heap_free(&system->heap, job);
 }

@@ -3,6 +3,7 @@
 #include "lib/mail/courier.h"
 #include "lib/mail/send.h"
 #include "lib/system/call.h"
+#include "lib/system/errand.h"
 
 static struct bytes text_bytes(const char *text)
 {
@@ -160,21 +161,13 @@ static covey_status spawn_in_cluster(covey_system *system, const struct spawn *s
     const uint64_t deadline = system_deadline(system, or_default(props->timeout_ms, usual_timeout));
     struct directory_call order;
     const covey_status status =
-        call_delegate(system, system->current, spawn->done, spawn->context, name, deadline, &order);
+        errand_open(system, system->current, spawn->done, spawn->context, name, deadline, &order);
     if (status != COVEY_OK)
         return status;
-    struct errand *errand = order.context;
-    errand->is_spawn = true;
-    table_insert(&system->spawns, &errand->entry, ref_key(name));
-    errand->has_mailbox = props->mailbox != NULL;
-    if (props->mailbox != NULL)
-        errand->mailbox = *props->mailbox;
-    errand->has_supervisor = props->supervisor != NULL;
-    if (props->supervisor != NULL)
-        errand->supervisor = *props->supervisor;
+    errand_note_spawn(order.context, name, props);
     const struct recipe recipe = recipe_of(system, spawn);
-    return call_delegated(&order, directory_spawn(system->directory, spawn->name, &recipe,
-                                                  spawn->strategy, &order, &system->error));
+    return errand_launched(&order, directory_spawn(system->directory, spawn->name, &recipe,
+                                                   spawn->strategy, &order, &system->error));
 }
 
 static covey_status spawn_named(covey_system *system, const char *name, struct spawn spawn)
@@ -261,12 +254,12 @@ covey_status covey_resolve(covey_system *system, const char *name, covey_callbac
     const covey_ref ref = ref_to_name(name_id_of(text));
     if (system->directory != NULL) {
         struct directory_call order;
-        status = call_delegate(system, system->current, done, context, ref,
-                               system_deadline(system, 0), &order);
+        status = errand_open(system, system->current, done, context, ref,
+                             system_deadline(system, 0), &order);
         if (status != COVEY_OK)
             return status;
-        return call_delegated(&order, directory_resolve(system->directory, ref_name(ref), false,
-                                                        &order, &system->error));
+        return errand_launched(&order, directory_resolve(system->directory, ref_name(ref), false,
+                                                         &order, &system->error));
     }
     struct call *call = NULL;
     status = call_open(system, system->current, CALL_PLAIN, done, context, &call);
@@ -311,14 +304,14 @@ static covey_status stop_name(covey_system *system, covey_ref target, const cove
                               covey_callback *done, void *context)
 {
     struct directory_call order;
-    const covey_status status = call_delegate(system, owner_of_stop(system, actor), done, context,
-                                              NOBODY, system_deadline(system, 0), &order);
+    const covey_status status = errand_open(system, owner_of_stop(system, actor), done, context,
+                                            NOBODY, system_deadline(system, 0), &order);
     if (status != COVEY_OK)
         return status;
     /* Ending the turn lets the directory halt the actor before it takes another message. */
     if (actor != NULL && actor->mailbox.length != 0)
         system->budget = 0;
-    return call_delegated(
+    return errand_launched(
         &order, directory_stop(system->directory, ref_name(target), &order, &system->error));
 }
 

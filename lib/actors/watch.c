@@ -3,7 +3,7 @@
 #include "base/random.h"
 #include "lib/actors/named.h"
 #include "lib/mail/send.h"
-#include "lib/system/call.h"
+#include "lib/system/errand.h"
 
 struct watch {
     struct table_entry entry;
@@ -113,15 +113,9 @@ static void attach_later(covey_system *system, struct watch *watch, uint64_t del
     system_set_alarm(system, &watch->retry, io_now(system->io) + delay, attach_again);
 }
 
-static void on_resolved(void *context, covey_status status, const char *message,
-                        const struct address *node)
+static void on_resolved(covey_system *system, uint64_t id, covey_status status)
 {
-    (void)message;
-    (void)node;
-    struct errand *errand = context;
-    covey_system *system = errand->system;
-    struct watch *watch = slots_find(&system->watches, errand->id);
-    errand_free(errand);
+    struct watch *watch = slots_find(&system->watches, id);
     if (watch == NULL)
         return;
     watch->resolved = status == COVEY_OK || status == COVEY_NOT_FOUND;
@@ -131,11 +125,7 @@ static void on_resolved(void *context, covey_status status, const char *message,
 /* The replica may lag, so only a quorum can say that there is nothing to watch. */
 static void resolve(covey_system *system, struct watch *watch)
 {
-    struct directory_call order;
-    struct error ignored;
-    if (!errand_prepare(system, watch->id, system_deadline(system, 0), on_resolved, &order) ||
-        errand_launched(&order, directory_resolve(system->directory, ref_name(watch->subject), true,
-                                                  &order, &ignored)) != COVEY_OK)
+    if (!errand_resolve(system, watch->id, watch->subject, on_resolved))
         attach_later(system, watch, system->lease / 8);
 }
 

@@ -158,7 +158,7 @@ typedef struct covey_supervisor {
 } covey_supervisor;
 
 /* These bound the mail from this node. Each other node may have up to max_bytes, but no more than
- * limits.route_bytes or 1 MiB, unhandled besides. */
+ * limits.route_bytes, unhandled besides. */
 typedef struct covey_mailbox {
     uint32_t max_messages; /* default: covey_limits.mailbox.max_messages */
     uint32_t max_bytes;    /* default: covey_limits.mailbox.max_bytes */

@@ -10,8 +10,7 @@
 
 enum {
     BATCH_BYTES_MAX = 64 * 1024,
-    AWAITED_MAX = 64, /* lets the peer start on these while the rest are being written */
-    KEPT_RECORD_BYTES = 256 * 1024
+    AWAITED_MAX = 64 /* lets the peer start on these while the rest are being written */
 };
 
 static const char no_memory[] = "out of memory";
@@ -177,8 +176,6 @@ static void send_record(struct courier *courier)
     courier->overdraft = courier->congested ? courier->overdraft + record->size : 0;
     courier->awaited = 0;
     record->size = 0;
-    if (record->capacity > KEPT_RECORD_BYTES)
-        writer_free(record);
 }
 
 static void send_early(struct courier *courier, enum frame_kind kind, const struct letter *letter)

@@ -4,7 +4,8 @@
 #include "lib/mail/route.h"
 
 enum {
-    WINDOW_MAX = 1024 * 1024
+    USUAL_WINDOW = 1024 * 1024, /* more would only put more mail at risk */
+    WINDOW_MESSAGES = 4
 };
 
 /* It outlives its channel for as long as a mailbox has its letters. */
@@ -205,8 +206,9 @@ static inline void deliver(covey_system *system, struct inlet *inlet, covey_acto
 {
     letter->flags |= LETTER_REMOTE;
     letter->note = slot_index(inlet->id);
+    const uint64_t useful = max_u64(USUAL_WINDOW, (uint64_t)letter->size * WINDOW_MESSAGES);
     inlet->next_window =
-        (uint32_t)min_u64(min_u64(actor->limit.max_bytes, system->limits.route_bytes), WINDOW_MAX);
+        (uint32_t)min_u64(min_u64(actor->limit.max_bytes, system->limits.route_bytes), useful);
     if (mailbox_push(actor, letter)) {
         inlet->unhandled++;
         actor->remote_length++;

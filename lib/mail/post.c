@@ -4,7 +4,10 @@
 #include "lib/mail/inlet.h"
 #include "lib/mail/route.h"
 
-#define IDLE_LINK_TIME (30 * SECOND)
+enum {
+    IDLE_LINK_LEASES = 15,
+    KEPT_RECORD_BYTES = 256 * 1024
+};
 
 static struct courier *courier_at(struct list *link)
 {
@@ -122,15 +125,16 @@ static void sweep_courier(struct courier *courier, uint64_t now)
     const uint64_t lease = courier->system->lease;
     inlets_give_credit(courier);
     routes_sweep(courier);
-    if (courier->record.size == 0 && quiet >= lease)
+    if (courier->record.size == 0 &&
+        (quiet >= lease || courier->record.capacity > KEPT_RECORD_BYTES))
         writer_free(&courier->record);
     if (courier->lost && quiet >= lease)
         courier_break(courier, "the node has left or died");
-    else if (quiet < IDLE_LINK_TIME)
+    else if (quiet < IDLE_LINK_LEASES * lease)
         return;
     else if (courier->dialled && !courier->said_bye && is_unused(courier))
         courier_say_bye(courier);
-    else if (quiet >= 2 * IDLE_LINK_TIME &&
+    else if (quiet >= IDLE_LINK_LEASES * lease * 2 &&
              (courier->said_bye || presence_of(courier) != SYSTEM_PRESENT))
         courier_break(courier, "the node has fallen silent");
 }

@@ -3,9 +3,11 @@
 #include "lib/actors/named.h"
 #include "lib/mail/post.h"
 #include "lib/system/call.h"
+#include "lib/system/errand.h"
 
 enum {
-    IDLE_SWEEPS = 20
+    IDLE_SWEEPS = 20,
+    POLLS_MAX = 16 /* resolves in flight, past which only those that are needed are made */
 };
 
 #define FIRST_PAUSE (2 * MILLISECOND)
@@ -260,15 +262,10 @@ static void wait_until(covey_system *system, struct route *route, uint64_t until
     }
 }
 
-static void on_resolved(void *context, covey_status status, const char *message,
-                        const struct address *node)
+static void on_resolved(covey_system *system, uint64_t id, covey_status status)
 {
-    (void)message;
-    (void)node;
-    struct errand *errand = context;
-    covey_system *system = errand->system;
-    struct route *route = slots_find(&system->post.routes, errand->id);
-    errand_free(errand);
+    struct route *route = slots_find(&system->post.routes, id);
+    system->post.resolves--;
     if (route == NULL)
         return;
     route->resolving = false;
@@ -276,17 +273,19 @@ static void on_resolved(void *context, covey_status status, const char *message,
     route_wake(system, route);
 }
 
+static void resolve(covey_system *system, struct route *route)
+{
+    route->covered = route->waiting.length;
+    route->resolving = errand_resolve(system, route->id, route->target, on_resolved);
+    system->post.resolves += route->resolving;
+}
+
 /* The replica may lag. Only a quorum can say that a name is free, and it knows of a move first. */
-static void await_owner(covey_system *system, struct route *route)
+static void await_owner(covey_system *system, struct route *route, enum whereabouts whereabouts)
 {
     if (!route->resolving && io_now(system->io) >= route->paused_until) {
-        struct directory_call order;
-        struct error ignored;
-        route->covered = route->waiting.length;
-        route->resolving =
-            errand_prepare(system, route->id, system_deadline(system, 0), on_resolved, &order) &&
-            errand_launched(&order, directory_resolve(system->directory, ref_name(route->target),
-                                                      true, &order, &ignored)) == COVEY_OK;
+        if (whereabouts == NAME_UNKNOWN || system->post.resolves < POLLS_MAX)
+            resolve(system, route);
         start_pause(system, route);
     }
     wait_until(system, route, route->resolving ? NEVER : route->paused_until);
@@ -415,7 +414,7 @@ static void seek_name(covey_system *system, struct route *route)
     else if (location.whereabouts == NAME_HERE && system->stage <= STAGE_LEAVING)
         wait_until(system, route, NEVER);
     else
-        await_owner(system, route);
+        await_owner(system, route, location.whereabouts);
 }
 
 /* The route may be gone afterwards. */

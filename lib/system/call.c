@@ -89,9 +89,15 @@ covey_status call_open(covey_system *system, covey_actor *owner, enum call_kind 
 
 static void time_out(covey_system *system, struct alarm *alarm)
 {
+    const covey_status readiness =
+        system->directory == NULL ? COVEY_OK : directory_readiness(system->directory);
+    const char *cause = "no answer came in time";
+    if (readiness == COVEY_NOT_READY)
+        cause = "no answer came in time; this node is still joining";
+    else if (readiness == COVEY_NO_QUORUM)
+        cause = "no answer came in time; this node has no quorum";
     system->counters.timeouts++;
-    call_end(system, CONTAINER_OF(alarm, struct call, timeout), COVEY_TIMEOUT,
-             "no answer came in time");
+    call_end(system, CONTAINER_OF(alarm, struct call, timeout), COVEY_TIMEOUT, cause);
 }
 
 void call_set_deadline(covey_system *system, struct call *call, uint64_t deadline)
@@ -212,7 +218,7 @@ void calls_run_due(covey_system *system, struct list *due, uint64_t until)
 {
     /* Calls that end meanwhile wait for the next round, so that a chain of them starves nobody. */
     const struct list *last = due->prev;
-    bool more = !list_is_empty(due) && !(system->destroyed && system->budget == 0);
+    bool more = !list_is_empty(due);
     while (more && system->clock < until) {
         more = due->next != last;
         run_first(system, due, true);
@@ -231,69 +237,4 @@ void calls_cancel_owned(covey_actor *owner, bool keep_results)
     while (!list_is_empty(&extras->due_calls))
         run_first(owner->system, &extras->due_calls, keep_results);
     owner->cancelling = false;
-}
-
-void errand_free(struct errand *errand)
-{
-    if (errand->is_spawn)
-        table_remove(&errand->system->spawns, &errand->entry);
-    heap_free(&errand->system->heap, errand);
-}
-
-bool errand_prepare(covey_system *system, uint64_t id, uint64_t deadline, directory_done *done,
-                    struct directory_call *order)
-{
-    const struct errand errand = {.system = system, .id = id};
-    *order = (struct directory_call){.deadline = deadline,
-                                     .done = done,
-                                     .context = heap_copy(&system->heap, &errand, sizeof errand)};
-    return order->context != NULL;
-}
-
-covey_status errand_launched(const struct directory_call *order, covey_status status)
-{
-    struct errand *errand = order->context;
-    system_wake(errand->system);
-    if (status != COVEY_OK)
-        errand_free(errand);
-    return status;
-}
-
-static void delegate_done(void *context, covey_status status, const char *message,
-                          const struct address *node)
-{
-    struct errand *errand = context;
-    covey_system *system = errand->system;
-    struct call *call = call_find(system, errand->id);
-    errand_free(errand);
-    if (call == NULL)
-        return;
-    call->has_node = node != NULL;
-    if (node != NULL)
-        call->node = *node;
-    call_end(system, call, status, message);
-}
-
-covey_status call_delegate(covey_system *system, covey_actor *owner, covey_callback *done,
-                           void *context, covey_ref ref, uint64_t deadline,
-                           struct directory_call *order)
-{
-    struct call *call = NULL;
-    const covey_status status = call_open(system, owner, CALL_PLAIN, done, context, &call);
-    if (call == NULL)
-        return status;
-    call->ref = ref;
-    if (errand_prepare(system, call->id, deadline, delegate_done, order))
-        return COVEY_OK;
-    call_discard(system, call);
-    (void)system_no_memory(system);
-    return COVEY_NO_MEMORY;
-}
-
-covey_status call_delegated(const struct directory_call *order, covey_status status)
-{
-    const struct errand *errand = order->context;
-    if (status != COVEY_OK)
-        call_discard(errand->system, call_find(errand->system, errand->id));
-    return errand_launched(order, status);
 }

@@ -76,39 +76,4 @@ void calls_cancel_owned(covey_actor *owner, bool keep_results);
 
 void calls_free_spares(covey_system *system);
 
-/* A call that the directory carries out. It may outlive the struct call, so it holds only the id.
- */
-struct errand {
-    covey_system *system;
-    uint64_t id;
-    bool is_spawn; /* the rest are for spawns */
-    struct table_entry entry;
-    covey_mailbox mailbox;
-    covey_supervisor supervisor;
-    bool has_mailbox;
-    bool has_supervisor;
-};
-
-void errand_free(struct errand *errand);
-
-/* Whether a spawn of this name, made on this node, is in flight. */
-static inline bool is_being_spawned(const covey_system *system, covey_ref name)
-{
-    return table_find(&system->spawns, ref_key(name)) != NULL;
-}
-
-/* Fills in `order` to run `done` with a new errand as its context. False if memory ran out. */
-bool errand_prepare(covey_system *system, uint64_t id, uint64_t deadline, directory_done *done,
-                    struct directory_call *order);
-
-/* Follows the directory call that was given `order`, and returns its `status`. */
-covey_status errand_launched(const struct directory_call *order, covey_status status);
-
-/* Opens a call whose result is `ref` and whatever the directory reports. Follow the directory call
- * with call_delegated(), which returns its `status`. */
-covey_status call_delegate(covey_system *system, covey_actor *owner, covey_callback *done,
-                           void *context, covey_ref ref, uint64_t deadline,
-                           struct directory_call *order);
-covey_status call_delegated(const struct directory_call *order, covey_status status);
-
 #endif

@@ -1,6 +1,6 @@
 /* What operators ask of a system: keys, `down`, listings, health and metrics. */
 #include "lib/actors/named.h"
-#include "lib/system/call.h"
+#include "lib/system/errand.h"
 
 covey_status covey_set_keys(covey_system *system, const char *keys)
 {
@@ -20,10 +20,10 @@ covey_status covey_down(covey_system *system, const char *address, covey_callbac
     const uint64_t deadline = system_deadline(system, 0) + 4 * system->lease;
     struct directory_call order;
     const covey_status status =
-        call_delegate(system, system->current, done, context, NOBODY, deadline, &order);
+        errand_open(system, system->current, done, context, NOBODY, deadline, &order);
     if (status != COVEY_OK)
         return status;
-    return call_delegated(&order, cluster_down(system->cluster, address, &order, &system->error));
+    return errand_launched(&order, cluster_down(system->cluster, address, &order, &system->error));
 }
 
 covey_status covey_each_member(covey_system *system,
@@ -74,6 +74,8 @@ void covey_each_metric(covey_system *system,
         {"covey_timers", "Timers that are running.", false, system->timers.count},
         {"covey_routes", "Remote or moving actors that this node is sending to.", false,
          system->post.routes.count},
+        {"covey_mail_links", "Links that carry mail to or from other nodes.", false,
+         system->post.couriers_by_system.count},
         {"covey_messages_handled_total", "Messages that actors here have handled.", true,
          counted->handled},
         {"covey_messages_sent_remote_total", "Messages sent to other nodes.", true,

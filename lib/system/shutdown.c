@@ -94,10 +94,13 @@ uint64_t shutdown_advance(covey_system *system)
         if (now < system->stage_deadline && system_has_work(system))
             return 0;
         stop_every_actor(system);
-        return enter_stage(system, STAGE_STOPPING, NEVER);
+        return enter_stage(system, STAGE_STOPPING, now + 2 * system->lease);
     case STAGE_STOPPING:
         if (system->actors.count != 0)
             return NEVER;
+        /* Piped work may owe a reply or a message to another node. */
+        if (system->jobs != 0 && system->cluster != NULL && now < system->stage_deadline)
+            return system->stage_deadline;
         post_review(system);
         return enter_stage(system, STAGE_FLUSHING, now + 2 * system->lease);
     default:

@@ -26,11 +26,6 @@ uint64_t system_deadline(covey_system *system, uint32_t timeout_ms)
     return io_now(system->io) + or_default(timeout_ms, DEFAULT_TIMEOUT_MS) * MILLISECOND;
 }
 
-covey_status system_no_memory(covey_system *system)
-{
-    return fail(&system->error, COVEY_NO_MEMORY, "out of memory");
-}
-
 covey_status system_shutting_down(covey_system *system)
 {
     return fail(&system->error, COVEY_SHUTTING_DOWN, "the system is shutting down");

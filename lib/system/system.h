@@ -60,6 +60,7 @@ struct post {
     struct list due_couriers;
     uint64_t courier_serial;
     struct alarm sweep;
+    uint32_t resolves; /* that routes have in flight */
     bool view_changed;
 };
 
@@ -76,6 +77,7 @@ struct covey_system {
     uint32_t budget;           /* callbacks that the turn may still run */
     uint64_t clock;            /* coarse, as of the end of the last callback */
     uint64_t turn_ends;
+    size_t first_chore;
 
     struct slots actors;
     struct table names;
@@ -150,7 +152,12 @@ static inline uint32_t or_default(uint32_t value, uint32_t fallback)
 uint64_t system_deadline(covey_system *system, uint32_t timeout_ms);
 
 /* Each records a common cause and returns its status. */
-covey_status system_no_memory(covey_system *system);
+static inline covey_status system_no_memory(covey_system *system)
+{
+    (void)fail(&system->error, COVEY_NO_MEMORY, "out of memory");
+    return COVEY_NO_MEMORY;
+}
+
 covey_status system_shutting_down(covey_system *system);
 covey_status system_not_clustered(covey_system *system);
 

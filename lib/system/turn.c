@@ -38,14 +38,22 @@ bool system_has_work(const covey_system *system)
            !list_is_empty(&system->events) || post_has_work(&system->post);
 }
 
+static void run_due_calls(covey_system *system)
+{
+    calls_run_due(system, &system->due_calls, NEVER);
+}
+
+/* The next turn begins with the chore after the one that used up this one, so none is starved. */
 void system_work(covey_system *system)
 {
-    do {
-        post_work(system);
-        events_deliver(system);
-        calls_run_due(system, &system->due_calls, NEVER);
-        actors_run(system);
-    } while (system->budget != 0 && system_has_work(system));
+    static void (*const chores[])(covey_system *) = {post_work, events_deliver, run_due_calls,
+                                                     actors_run};
+    size_t next = system->first_chore;
+    while (system->budget != 0 && system_has_work(system)) {
+        chores[next](system);
+        next = (next + 1) % COUNT_OF(chores);
+    }
+    system->first_chore = system->budget == 0 ? next : 0;
 }
 
 static void trim(covey_system *system, struct alarm *alarm)

@@ -130,6 +130,23 @@ Test(mailbox, an_actor_that_writes_to_itself_starves_nobody_and_delays_no_shutdo
     rig_close(&rig);
 }
 
+static void dawdle_for_ever(covey_system *system, const covey_result *result, void *context)
+{
+    if (result->status != COVEY_OK)
+        return;
+    uv_sleep(12);
+    (void)covey_when_writable(system, target.ref, dawdle_for_ever, context);
+}
+
+Test(mailbox, a_chain_of_slow_callbacks_starves_no_actor)
+{
+    struct rig_node *node = open_alone();
+    puppet_spawn(node, &target, NULL);
+    dawdle_for_ever(node->system, &(covey_result){0}, NULL);
+    EXPECT_OK(rig_ask(node, target.ref, TAG_ECHO, ""));
+    rig_close(&rig);
+}
+
 static covey_status ask_self(struct puppet *puppet)
 {
     EXPECT_RETURN(covey_ask(puppet->system, puppet->ref, TAG_ECHO, NULL, 0, 0, NULL, NULL),

@@ -219,6 +219,47 @@ Test(remote, mail_for_a_name_that_cannot_run_expires)
     rig_close(&rig);
 }
 
+Test(remote, an_idle_link_closes_quietly_and_opens_again)
+{
+    rig_open(&rig, &puppet_class, 1);
+    rig_add(&rig)->cluster.lease_ms = 1000;
+    rig_form(&rig, 2);
+    puppet_spawn(host, &target, NULL);
+    send_some(10);
+    RIG_UNTIL(&rig, target.numbers == sent);
+    cr_assert(metric_of(host, "covey_mail_links") == 1);
+    RIG_UNTIL(&rig, metric_of(home, "covey_mail_links") + metric_of(host, "covey_mail_links") == 0);
+    cr_assert(metric_of(home, "covey_routes") == 0);
+    send_some(10);
+    expect_every_number();
+    rig_close(&rig);
+}
+
+static covey_status work_slowly(covey_job *job, const covey_payload *input)
+{
+    (void)input;
+    uv_sleep(300);
+    return covey_job_output(job, 0, "done", 4);
+}
+
+static covey_status pipe_slowly(struct puppet *puppet)
+{
+    return covey_pipe_to(puppet->system, puppet->deferred, work_slowly, NULL);
+}
+
+Test(remote, a_leaver_sends_the_replies_that_piped_work_owes)
+{
+    open_cluster(3);
+    puppet_spawn_named(host, "worker", &target, NULL);
+    begin_ask(home, target.ref, TAG_DEFER, "", &other.outcome);
+    RIG_UNTIL(&rig, target.received == 1);
+    target.on_stop = pipe_slowly;
+    rig_leave(host);
+    EXPECT_REPLY(awaited(&other.outcome), "done");
+    target.on_stop = NULL;
+    rig_close(&rig);
+}
+
 Test(remote, children_are_suspended_with_their_parent_and_keep_their_mail)
 {
     open_with_freezable_host((covey_limits){0});
