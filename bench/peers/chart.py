@@ -5,7 +5,7 @@ from xml.sax.saxutils import escape
 
 from tables import number
 
-WIDTH, LEFT, RIGHT, TOP, ROW = 900, 360, 70, 76, 24
+WIDTH, LEFT, RIGHT, TOP, ROW = 900, 360, 84, 76, 24
 AHEAD, BEHIND, INK, FAINT = "#2a78b5", "#d9731a", "#24292f", "#d8dee4"
 
 

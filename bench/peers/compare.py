@@ -110,6 +110,8 @@ def compare(targets, builds, pace):
     for target in targets:
         chosen = [b for b in builds if b.cipher in target.ciphers] if target.ciphers else builds[:1]
         peer_case = target.peer_case or target.case
+        if target.peer == "Serf" and peer_case.startswith("idle_"):
+            serf.begin_idling()
         for build in chosen:
             ours, theirs = measure_covey(build, target.case, *pace), None
             if target.peer == "Covey":

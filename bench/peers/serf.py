@@ -17,7 +17,7 @@ import sys
 import time
 from pathlib import Path
 
-from processes import free_ports, output_of, running, summarise
+from processes import command, free_ports, output_of, running, summarise
 
 FAILOVER_RUNS = 3
 SYNC_INTERVAL_S = 30  # agents exchange their whole state this often, but not in the first interval
@@ -96,8 +96,15 @@ def measure_idle_here():
 
 
 @functools.cache
+def begin_idling():
+    """The idle agents have a network of their own, so Covey's may idle during the same minute."""
+    argv = command(["unshare", "--map-root-user", "--net", sys.executable, __file__])
+    return subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+
+
+@functools.cache
 def idle_figures():
-    return json.loads(output_of(["unshare", "--map-root-user", "--net", sys.executable, __file__]))
+    return json.loads(begin_idling().communicate()[0])
 
 
 def measure(case, _runs, _duration_ms):

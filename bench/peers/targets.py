@@ -44,9 +44,9 @@ TARGETS = [
     Target("failover_killed_s", "Erlang", peer_case="notice_kill_s"),
     Target("handover_ms", most=50),
     Target("relocate_10k_s", most=0.5),
+    Target("idle_slow_bytes_per_s", "Serf", most=0.5, peer_case="idle_bytes_per_s"),
     Target("idle_rss_kib", "Serf", most=0.25),
     Target("idle_cpu_percent", most=0.2),
     Target("idle_bytes_per_s", "Serf"),
     Target("idle_bytes_per_s", most=1500),
-    Target("idle_slow_bytes_per_s", "Serf", most=0.5, peer_case="idle_bytes_per_s"),
 ]

@@ -37,7 +37,7 @@ static void on_answer(covey_system *system, const covey_result *result, void *co
     struct question *question = context;
     struct probe *probe = question->probe;
     if (result->status == COVEY_OK) {
-        series_add(&probe->latencies_us, (double)(uv_hrtime() - question->started_ns) / 1e3);
+        series_add(&probe->latencies_ms, (double)(uv_hrtime() - question->started_ns) / 1e6);
         take_status(probe, question->target, result);
     } else {
         probe->failures++;
@@ -94,10 +94,10 @@ void probe_stop(struct probe *probe)
     for (uint32_t i = 0; i < probe->target_count; i++)
         suspensions += probe->targets[i].status.tally.suspensions;
     struct sample *sample = &probe->bench->sample;
-    sample_add(sample, "ask_p99_us", FOLD_MEDIAN, series_quantile(&probe->latencies_us, 0.99));
-    sample_add(sample, "ask_max_us", FOLD_HIGHEST, series_quantile(&probe->latencies_us, 1));
+    sample_add(sample, "ask_p99_ms", FOLD_MEDIAN, series_quantile(&probe->latencies_ms, 0.99));
+    sample_add(sample, "ask_max_ms", FOLD_HIGHEST, series_quantile(&probe->latencies_ms, 1));
     sample_add(sample, "failed_asks", FOLD_HIGHEST, (double)probe->failures);
     sample_add(sample, "least_lease_ms", FOLD_LOWEST, (double)probe->least_lease_ns / 1e6);
     sample_add(sample, "suspensions", FOLD_HIGHEST, (double)suspensions);
-    series_free(&probe->latencies_us);
+    series_free(&probe->latencies_ms);
 }

@@ -21,7 +21,7 @@ struct probe {
     struct probe_target targets[CHILDREN_MAX];
     uint32_t target_count;
 
-    struct series latencies_us;
+    struct series latencies_ms;
     uint64_t failures;
     int64_t least_lease_ns;
 
