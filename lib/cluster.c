@@ -49,7 +49,7 @@ static bool receive_packet(void *context, const struct address *from, struct byt
 static void identified(void *context, const struct address *dialled, const struct address *actual)
 {
     const struct cluster *cluster = context;
-    seeds_identified(cluster->seeds, dialled, actual);
+    seeds_identified(cluster->seeds, cluster_address(cluster), dialled, actual);
 }
 
 static void identify(void *context, const struct address *alias)

@@ -75,6 +75,9 @@ struct io_listener {
 int io_listen(struct io *io, struct address *address, const char *zone,
               const struct io_listener *listener);
 
+/* Whether, by this host's own routes, what is sent to `address` comes to the bound sockets. */
+bool io_listens_at(struct io *io, const struct address *address);
+
 /* Sends now or never. */
 int io_send_datagram(struct io *io, const struct address *to, struct bytes datagram);
 

@@ -61,9 +61,9 @@ uint64_t channels_draw(struct channels *channels);
 void transmit_greeting(struct channels *channels, const struct address *to, unsigned key,
                        struct greeting *greeting);
 
-/* A request to add to a reply to `peer`, or none if its cookie is known and trusted. */
+/* A request to add to a reply to `peer`; none if memory ran out. */
 struct postmark outbound_request(struct channels *channels, uint64_t now,
-                                 const struct address *peer, bool distrust);
+                                 const struct address *peer);
 
 /* False if the offer answers nothing recent. */
 bool outbound_take_offer(struct channels *channels, uint64_t now, const struct greeting *greeting);

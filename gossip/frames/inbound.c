@@ -9,6 +9,7 @@ struct inbound_channel {
     uint64_t cookie;
     struct window window;
     struct address peer;
+    bool is_named; /* by a request; until then `peer` is a guess */
 };
 
 /* An opened datagram. */
@@ -66,8 +67,7 @@ static enum frame_verdict answer_request(struct channels *channels, const struct
 {
     const struct postmark request = greeting->request;
     struct inbound_channel *channel = find(channels, request.channel);
-    const bool is_new = channel == NULL;
-    if (is_new)
+    if (channel == NULL)
         channel = create(channels, arrival->now, request.channel, &greeting->sender);
     if (channel == NULL)
         return FRAME_NO_MEMORY;
@@ -75,11 +75,12 @@ static enum frame_verdict answer_request(struct channels *channels, const struct
         return FRAME_REPLAYED;
     touch(channels, channel->recency.list, channel, arrival->now);
     channel->peer = greeting->sender;
+    channel->is_named = true;
 
-    /* The way back is set up in the same breath. A new channel may mean that the peer restarted. */
+    /* The way back is set up in the same breath. The peer may have restarted. */
     struct greeting reply = offer_for(channel, request.serial);
     if (greeting->answered.channel == 0)
-        reply.request = outbound_request(channels, arrival->now, &greeting->sender, is_new);
+        reply.request = outbound_request(channels, arrival->now, &greeting->sender);
     transmit_greeting(channels, &greeting->sender, arrival->key, &reply);
     return FRAME_ACCEPTED;
 }
@@ -115,7 +116,8 @@ static enum frame_verdict receive_packet(struct channels *channels, const struct
         return FRAME_REPLAYED;
     if (load_u64(nonce + NONCE_COOKIE) != channel->cookie) {
         struct greeting offer = offer_for(channel, serial);
-        transmit_greeting(channels, arrival->source, arrival->key, &offer);
+        transmit_greeting(channels, channel->is_named ? &channel->peer : arrival->source,
+                          arrival->key, &offer);
         return FRAME_STALE;
     }
     touch(channels, &channels->inbound, channel, arrival->now);

@@ -27,11 +27,13 @@ struct outbound_channel {
     struct table_entry by_id;
     struct recency_entry recency;
     struct wait *wait;
-    uint64_t cookie;      /* 0 until one is offered */
-    uint64_t quiet_since; /* the first packet that nothing has followed from the peer */
-    uint64_t doubted_at;  /* when a greeting last asked if the peer is still there, or 0 */
-    uint32_t serial;      /* the next to use */
-    uint32_t fresh_from;  /* an offer that answers an earlier number is out of date */
+    uint64_t cookie;            /* 0 until one is offered */
+    uint64_t quiet_since;       /* the first packet that nothing has followed from the peer */
+    uint64_t doubted_at;        /* when a greeting last asked if the peer is still there, or 0 */
+    uint32_t serial;            /* the next to use */
+    uint32_t fresh_from;        /* an offer that answers an earlier number is out of date */
+    uint32_t direct_fresh_from; /* the same for offers from the very address that was dialled */
+    bool is_silent;
     uint8_t quiet_packets;
     uint8_t key;
     struct address address;
@@ -126,8 +128,9 @@ static void transmit_packet(struct channels *channels, struct outbound_channel *
                             (struct bytes){datagram, SEAL_OVERHEAD + packet.size});
 }
 
-static void report_silence(const struct channels *channels, const struct outbound_channel *channel)
+static void report_silence(const struct channels *channels, struct outbound_channel *channel)
 {
+    channel->is_silent = true;
     channels->options.hooks.silent(channels->options.hooks.context, &channel->address);
 }
 
@@ -175,10 +178,7 @@ static bool hold(struct channels *channels, struct outbound_channel *channel, ui
 
 static void release_held(struct channels *channels, struct outbound_channel *channel)
 {
-    const struct address *self = &channels->options.address;
-    const bool is_own_alias =
-        address_equal(&channel->peer, self) && !address_equal(&channel->address, self);
-    if (channel->wait != NULL && !is_own_alias) {
+    if (channel->wait != NULL) {
         struct reader held = reader_of(writer_bytes(&channel->wait->packets));
         while (held.left > 0)
             transmit_packet(channels, channel, read_blob(&held, PACKET_DATAGRAM_MAX));
@@ -231,6 +231,7 @@ static void note_contact(struct outbound_channel *channel)
 {
     channel->quiet_packets = 0;
     channel->doubted_at = 0;
+    channel->is_silent = false;
 }
 
 bool channels_send(struct channels *channels, uint64_t now, const struct address *to,
@@ -254,39 +255,61 @@ void channels_greet(struct channels *channels, uint64_t now, const struct addres
 }
 
 struct postmark outbound_request(struct channels *channels, uint64_t now,
-                                 const struct address *peer, bool distrust)
+                                 const struct address *peer)
 {
     struct outbound_channel *channel = obtain(channels, now, peer);
-    if (channel == NULL || (channel->cookie != 0 && !distrust))
-        return (struct postmark){0};
-    return next_postmark(channel);
+    return channel == NULL ? (struct postmark){0} : next_postmark(channel);
+}
+
+/* An offer from another node may mean an alias, or that somebody showed that node a copy of our
+ * datagram. So it never displaces the node that was dialled, unless that one has gone silent. */
+static bool admit_offer(struct outbound_channel *channel, const struct greeting *greeting)
+{
+    const uint32_t serial = greeting->answered.serial;
+    const bool is_direct = address_equal(&greeting->sender, &channel->address);
+    const bool is_pinned = address_equal(&channel->peer, &channel->address) && !channel->is_silent;
+    if (serial >= channel->serial || (is_direct ? serial < channel->direct_fresh_from
+                                                : is_pinned || serial < channel->fresh_from))
+        return false;
+    channel->fresh_from = channel->serial;
+    if (is_direct)
+        channel->direct_fresh_from = channel->serial;
+    return true;
+}
+
+/* The peer has guessed this node's address wrongly, or an alias seems to have changed hands. */
+static bool needs_own_greeting(const struct channels *channels,
+                               const struct outbound_channel *channel,
+                               const struct greeting *greeting)
+{
+    return !address_equal(&greeting->recipient, &channels->options.address) ||
+           (channel->cookie != 0 && !address_equal(&greeting->sender, &channel->peer) &&
+            !address_equal(&greeting->sender, &channel->address));
 }
 
 bool outbound_take_offer(struct channels *channels, uint64_t now, const struct greeting *greeting)
 {
     struct table_entry *entry = table_find(&channels->outbound_by_id, greeting->answered.channel);
-    if (entry == NULL)
+    struct outbound_channel *channel =
+        entry == NULL ? NULL : CONTAINER_OF(entry, struct outbound_channel, by_id);
+    if (channel == NULL || !admit_offer(channel, greeting))
         return false;
-    struct outbound_channel *channel = CONTAINER_OF(entry, struct outbound_channel, by_id);
-    const uint32_t serial = greeting->answered.serial;
-    if (serial < channel->fresh_from || serial >= channel->serial)
-        return false;
-    channel->fresh_from = channel->serial;
-
-    /* The peer guessed this node's address wrongly, or the offer may come from a third node that
-     * was shown a recording. A greeting of our own settles both. */
-    if (!address_equal(&greeting->recipient, &channels->options.address) ||
-        (channel->cookie != 0 && !address_equal(&greeting->sender, &channel->peer))) {
+    if (needs_own_greeting(channels, channel, greeting)) {
         channel->cookie = 0;
-        end_wait(channels, channel);
-        begin_wait(channels, channel, now);
+        if (channel->wait == NULL)
+            begin_wait(channels, channel, now);
         return true;
     }
-    channel->cookie = greeting->cookie;
-    channel->peer = greeting->sender;
-    note_contact(channel);
-    release_held(channels, channel);
+    const struct address *self = &channels->options.address;
     const struct address dialled = channel->address; /* the hook may evict the channel */
+    if (address_equal(&greeting->sender, self) && !address_equal(&dialled, self)) {
+        end_wait(channels, channel); /* what was meant for a peer is not for this node */
+    } else {
+        channel->cookie = greeting->cookie;
+        channel->peer = greeting->sender;
+        note_contact(channel);
+        release_held(channels, channel);
+    }
     channels->options.hooks.answered(channels->options.hooks.context, &dialled, &greeting->sender);
     return true;
 }

@@ -3,6 +3,7 @@
  * Timeouts are counted in ticks, not read from the clock, so a stall of this node's own loop is
  * never held against a peer. Receipts show that data arrives; TCP alone would take minutes to give
  * up on a dead path, and as long to notice that it has healed. */
+#include <string.h>
 #include <uv.h>
 
 #include "lib/address_text.h"
@@ -37,12 +38,23 @@ static void leave_lobby(struct link *link)
     link->lobby = NULL;
 }
 
-/* The oldest makes way: a real peer passes through in one round trip. */
+/* The oldest from the newcomer's host, or else the oldest: a real peer passes through in one round
+ * trip, and a flood pushes out only itself. */
+static struct link *first_to_leave(const struct lobby *lobby, const struct link *newcomer)
+{
+    LIST_EACH(entry, &lobby->links) {
+        struct link *link = CONTAINER_OF(entry, struct link, lobby_entry);
+        if (memcmp(link->remote.ip, newcomer->remote.ip, sizeof link->remote.ip) == 0)
+            return link;
+    }
+    return CONTAINER_OF(lobby->links.next, struct link, lobby_entry);
+}
+
 void link_enter_lobby(struct link *link, struct lobby *lobby)
 {
     leave_lobby(link);
     if (lobby->count >= lobby_limit(link->transport))
-        link_break(CONTAINER_OF(lobby->links.next, struct link, lobby_entry), "crowded out");
+        link_break(first_to_leave(lobby, link), "crowded out");
     list_append(&lobby->links, &link->lobby_entry);
     lobby->count++;
     link->lobby = lobby;
@@ -135,11 +147,13 @@ static struct link *create(struct transport *transport, const struct address *re
     const struct heap *heap = transport->options.heap;
     const uint64_t limit =
         (uint64_t)LINKS_PER_MEMBER * transport->options.max_members + 4 * lobby_limit(transport);
-    struct link *link = NULL;
-    if (!transport->closed && transport->link_count < limit)
-        link = heap_zalloc(heap, sizeof *link);
-    if (link == NULL)
+    if (transport->closed || transport->link_count >= limit)
         return NULL;
+    uint8_t *block = heap_zalloc(heap, sizeof(struct link) + _Alignof(struct link));
+    if (block == NULL)
+        return NULL;
+    struct link *link = (void *)(block + -(uintptr_t)block % _Alignof(struct link));
+    link->block = block;
     link->transport = transport;
     link->remote = *remote;
     link->output.queue.heap = heap;
@@ -158,8 +172,9 @@ static void destroy(struct link *link)
     writer_free(&link->output.queue);
     writer_free(&link->held);
     heap_free(transport->options.heap, link->input.data);
+    void *block = link->block;
     sodium_memzero(link, sizeof *link);
-    heap_free(transport->options.heap, link);
+    heap_free(transport->options.heap, block);
 }
 
 struct link *link_dial(struct transport *transport, const struct address *to,

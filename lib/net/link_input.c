@@ -18,18 +18,42 @@ static void reject(struct link *link, enum frame_verdict verdict)
                          : "the peer sent a malformed frame");
 }
 
+/* A dialler never repeats a hello. Proofs would expose a recording too, but only after it has
+ * cost a key exchange and a place in the lobby. */
+static bool is_repeated(struct transport *transport, const struct hello *hello)
+{
+    const uint64_t mark = load_u64(hello->frame + 1);
+    for (size_t i = 0; i < min_u64(transport->dial_count, RECENT_DIALS); i++) {
+        if (transport->recent_dials[i] == mark)
+            return true;
+    }
+    transport->recent_dials[transport->dial_count++ % RECENT_DIALS] = mark;
+    return false;
+}
+
+/* Breaks the link unless the hello is good. */
+static bool admit_hello(struct link *link, const struct hello *hello, struct opened_hello *opened)
+{
+    struct transport *transport = link->transport;
+    enum frame_verdict verdict =
+        hello_open(hello, link->dialled ? SEALED_ANSWER : SEALED_DIAL, &transport->keyring, opened);
+    if (verdict == FRAME_ACCEPTED && !link->dialled && is_repeated(transport, hello))
+        verdict = FRAME_REPLAYED;
+    if (verdict != FRAME_ACCEPTED)
+        reject(link, verdict);
+    else if (link->has_user && !address_equal(&opened->peer.address, &link->remote))
+        link_break(link, "another node answered at that address");
+    return link->phase != LINK_BROKEN;
+}
+
 static void take_hello(struct link *link, const uint8_t *frame)
 {
     struct transport *transport = link->transport;
     struct hello hello;
     memcpy(hello.frame, frame, HELLO_SIZE);
     struct opened_hello opened;
-    const enum frame_verdict verdict = hello_open(
-        &hello, link->dialled ? SEALED_ANSWER : SEALED_DIAL, &transport->keyring, &opened);
-    if (verdict != FRAME_ACCEPTED) {
-        reject(link, verdict);
+    if (!admit_hello(link, &hello, &opened))
         return;
-    }
     if (link->dialled)
         opened.peer.purpose = link->peer.purpose;
     link->peer = opened.peer;

@@ -35,12 +35,14 @@ struct seed {
 struct alias {
     struct address dialled;
     struct address actual;
+    bool is_set_aside; /* it would have merged two founders */
 };
 
 struct seeds {
     struct seed_options options;
     struct list entries;
     size_t entry_count;
+    struct address self; /* known once there is an alias */
     struct address_set dialled;
     struct alias aliases[COVEY_SEEDS_MAX];
     size_t alias_count;
@@ -242,8 +244,8 @@ static struct alias *find_alias(struct seeds *seeds, const struct address *diall
     return NULL;
 }
 
-void seeds_identified(struct seeds *seeds, const struct address *dialled,
-                      const struct address *actual)
+void seeds_identified(struct seeds *seeds, const struct address *self,
+                      const struct address *dialled, const struct address *actual)
 {
     struct alias *alias = find_alias(seeds, dialled);
     if (address_equal(alias == NULL ? dialled : &alias->actual, actual) ||
@@ -251,9 +253,12 @@ void seeds_identified(struct seeds *seeds, const struct address *dialled,
         return;
     if (alias == NULL)
         alias = &seeds->aliases[seeds->alias_count++];
-    *alias = (struct alias){*dialled, *actual};
+    *alias = (struct alias){.dialled = *dialled, .actual = *actual};
+    if (address_equal(dialled, actual))
+        *alias = seeds->aliases[--seeds->alias_count];
+    seeds->self = *self;
     seeds->changed = true;
-    report_line(&seeds->options.logger, COVEY_LOG_INFO, "the seed %s is the node %s",
+    report_line(&seeds->options.logger, COVEY_LOG_INFO, "the seed %s leads to the node %s",
                 address_text(dialled).text, address_text(actual).text);
 }
 
@@ -263,6 +268,27 @@ static void drop_unused_aliases(struct seeds *seeds)
         if (!set_has(&seeds->dialled, &seeds->aliases[i].dialled))
             seeds->aliases[i] = seeds->aliases[--seeds->alias_count];
     }
+}
+
+/* Anyone at a seed's address can pass greetings on, or send them back, with no key. Fewer founders
+ * would mean a smaller majority, so only this host's own word can merge two of them. */
+static struct address_set without_aliases(struct seeds *seeds)
+{
+    struct address_set actual = {0};
+    for (size_t i = 0; i < seeds->dialled.count; i++) {
+        if (find_alias(seeds, &seeds->dialled.items[i]) == NULL)
+            set_add(&actual, &seeds->dialled.items[i]);
+    }
+    for (struct alias *alias = seeds->aliases; alias < seeds->aliases + seeds->alias_count;
+         alias++) {
+        if (address_equal(&alias->actual, &seeds->self))
+            alias->is_set_aside = !io_listens_at(seeds->options.io, &alias->dialled);
+        else
+            alias->is_set_aside =
+                set_has(&actual, &alias->actual) || set_has(&seeds->dialled, &alias->actual);
+        set_add(&actual, alias->is_set_aside ? &alias->dialled : &alias->actual);
+    }
+    return actual;
 }
 
 /* ---- Stepping ---- */
@@ -281,11 +307,7 @@ static void publish(struct seeds *seeds)
             set_add(&seeds->dialled, &seed->found.items[i]);
     }
     drop_unused_aliases(seeds);
-    struct address_set actual = {0};
-    for (size_t i = 0; i < seeds->dialled.count; i++) {
-        const struct alias *alias = find_alias(seeds, &seeds->dialled.items[i]);
-        set_add(&actual, alias == NULL ? &seeds->dialled.items[i] : &alias->actual);
-    }
+    const struct address_set actual = without_aliases(seeds);
     const struct seed_hooks *hooks = &seeds->options.hooks;
     hooks->changed(hooks->context, actual.items, actual.count, seeds->complete);
 }
@@ -341,8 +363,22 @@ void seeds_free(struct seeds *seeds)
     heap_free(seeds->options.heap, seeds);
 }
 
+static struct error describe_alias(const struct alias *alias)
+{
+    struct error words;
+    (void)snprintf(words.text, sizeof words.text,
+                   "the seed %s leads to %s, which is a founder already. List each node once, by "
+                   "its advertised address",
+                   address_text(&alias->dialled).text, address_text(&alias->actual).text);
+    return words;
+}
+
 void seeds_health(const struct seeds *seeds, covey_health *health)
 {
+    for (size_t i = 0; i < seeds->alias_count && !health->ready; i++) {
+        if (seeds->aliases[i].is_set_aside)
+            report_problem(health, describe_alias(&seeds->aliases[i]).text);
+    }
     if (seeds->source_fault.text[0] != '\0' && !health->quorum)
         report_problem(health, seeds->source_fault.text);
     LIST_EACH(entry, &seeds->entries) {

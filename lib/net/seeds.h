@@ -42,9 +42,9 @@ void seeds_free(struct seeds *seeds);
 uint64_t seeds_step(struct seeds *seeds, uint64_t now);
 
 /* The node at `dialled` advertises `actual`. Founders must agree on each other's addresses, so a
- * seed that is an alias is replaced by the real thing. */
-void seeds_identified(struct seeds *seeds, const struct address *dialled,
-                      const struct address *actual);
+ * seed that is an alias is replaced by the real thing. `self` is this node's. */
+void seeds_identified(struct seeds *seeds, const struct address *self,
+                      const struct address *dialled, const struct address *actual);
 
 void seeds_health(const struct seeds *seeds, covey_health *health);
 

@@ -12,6 +12,10 @@
 #include "lib/net/paths.h"
 #include "lib/net/transport_setup.h"
 
+enum {
+    RECENT_DIALS = 256
+};
+
 enum link_phase {
     LINK_AWAITS_HELLO,
     LINK_AWAITS_PROOFS,
@@ -46,6 +50,7 @@ struct link_input {
 
 struct link {
     struct link_keys keys;
+    void *block; /* from the heap, which need not align it as the cipher wants */
     struct transport *transport;
     struct io_stream *stream;
     struct list entry; /* in transport.links or transport.broken */
@@ -101,6 +106,8 @@ struct transport {
     struct lobby unheard;  /* no hello yet: anyone can be here */
     struct lobby unproven; /* a good hello, which may be a recording */
     struct table packet_streams;
+    uint64_t recent_dials[RECENT_DIALS]; /* the start of each hello's nonce */
+    size_t dial_count;
 
     uint64_t next_tick;
     uint64_t promised; /* what transport_step() last returned */

@@ -14,7 +14,8 @@
 #define STATE_DRAFT "state.new"
 
 enum {
-    FILE_MAX = 1024 * 1024,
+    STATE_MAX = 1024 * 1024,
+    SECRET_MAX = 32 * 1024,
     READ_STEP = 4096
 };
 
@@ -24,9 +25,9 @@ static int checked(int result)
     return result < 0 ? uv_translate_sys_error(errno) : result;
 }
 
-static int read_all(int fd, struct writer *contents)
+static int read_all(int fd, struct writer *contents, size_t limit)
 {
-    while (contents->size <= FILE_MAX) {
+    while (contents->size <= limit) {
         uint8_t *space = write_space(contents, READ_STEP);
         if (space == NULL)
             return UV_ENOMEM;
@@ -56,6 +57,16 @@ static bool is_exposed(const struct stat *status)
     return (status->st_mode & forbidden) != 0;
 }
 
+/* The buffer must not move once it holds keys, or the old block would keep them. */
+static int read_secret(int fd, struct writer *contents)
+{
+    const size_t start = contents->size;
+    if (write_space(contents, SECRET_MAX + READ_STEP) == NULL)
+        return UV_ENOMEM;
+    contents->size = start;
+    return read_all(fd, contents, start + SECRET_MAX);
+}
+
 int io_read_secret(struct io *io, const char *path, struct writer *contents)
 {
     (void)io;
@@ -67,7 +78,7 @@ int io_read_secret(struct io *io, const char *path, struct writer *contents)
     if (error == 0 && S_ISDIR(status.st_mode))
         error = UV_EISDIR;
     if (error == 0)
-        error = is_exposed(&status) ? UV_EPERM : read_all(fd, contents);
+        error = is_exposed(&status) ? UV_EPERM : read_secret(fd, contents);
     close(fd);
     return error;
 }
@@ -157,7 +168,7 @@ int io_state_open(struct io *io, const char *directory, struct writer *contents,
     *found = fd >= 0;
     if (fd < 0)
         return fd == UV_ENOENT ? 0 : fd;
-    error = read_all(fd, contents);
+    error = read_all(fd, contents, STATE_MAX);
     close(fd);
     return error;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/net/endpoint.h"
 #include "lib/uv/loop.h"
 
 enum {
@@ -330,6 +331,32 @@ int io_listen(struct io *io, struct address *address, const char *zone,
     io_stream_watch(sockets->udp, IO_READABLE, receive_datagrams, io);
     io_stream_watch(sockets->tcp, IO_READABLE, accept_streams, io);
     return 0;
+}
+
+/* The kernel gives a local destination as its own source. Connecting sends nothing. */
+static bool is_local(const struct sockets *sockets, const struct address *address)
+{
+    if (!address->is_ipv6 && address->ip[0] == IN_LOOPBACKNET)
+        return true;
+    const int fd = open_socket(sockets, SOCK_DGRAM, 0);
+    if (fd < 0)
+        return false;
+    union socket_address end;
+    socklen_t size = to_socket_address(sockets, address, &end);
+    const bool is_routed =
+        connect(fd, &end.any, size) == 0 && getsockname(fd, &end.any, &size) == 0;
+    close(fd);
+    struct address source = address_of_socket(&end);
+    source.port = address->port;
+    return is_routed && address_equal(&source, address);
+}
+
+bool io_listens_at(struct io *io, const struct address *address)
+{
+    const struct address *bound = &io->sockets.bound;
+    if (!address_is_wildcard(bound))
+        return address_equal(bound, address);
+    return bound->port == address->port && is_local(&io->sockets, address);
 }
 
 void sockets_close(struct io *io)

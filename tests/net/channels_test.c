@@ -70,6 +70,58 @@ Test(channels, a_recording_changes_nothing_after_restarts_or_at_another_node)
     cr_assert_eq(c->deliveries, 0);
 }
 
+Test(channels, copies_shown_to_a_nearer_node_do_not_divert_a_channel)
+{
+    for (uint32_t number = 0; number < 100; number++) {
+        mesh_send(a, &b->address, number);
+        while (mesh.carried < mesh.sent) {
+            const struct datagram *datagram = &mesh.log[mesh.carried++];
+            const size_t reply = mesh.sent;
+            if (address_equal(&datagram->to, &b->address))
+                mesh_hand(c, datagram);
+            if (mesh.sent > reply)
+                mesh_route(&mesh.log[reply]);
+            mesh_route(datagram);
+        }
+    }
+    cr_assert_eq(b->deliveries, 99);
+}
+
+Test(channels, an_address_can_become_an_alias_of_another_node)
+{
+    converse(0);
+    c->source = b->address;
+    b->address = elsewhere;
+    b->source = elsewhere;
+    for (uint32_t number = 2; number < 20; number++) {
+        mesh_reaches(a, &c->source, number);
+        mesh_wait(MESH_LEASE / 4);
+    }
+    cr_assert(mesh_reaches(a, &c->source, 20));
+}
+
+Test(channels, any_greeting_after_a_restart_may_be_lost_when_sources_cannot_be_answered)
+{
+    a->source = elsewhere;
+    for (uint32_t lost = 0; lost < 3; lost++) {
+        mesh_restart(b);
+        const size_t victim = mesh.sent + lost;
+        for (uint32_t round = 0; round < 4; round++) {
+            const uint32_t number = 10 * lost + 2 * round;
+            mesh_send(b, &a->address, number);
+            if (round > 0)
+                mesh_send(a, &b->address, number + 1);
+            for (; mesh.carried < mesh.sent; mesh.carried++) {
+                if (mesh.carried != victim &&
+                    !address_equal(&mesh.log[mesh.carried].to, &elsewhere))
+                    mesh_route(&mesh.log[mesh.carried]);
+            }
+            mesh_wait(MESH_LEASE / 10);
+        }
+        cr_assert_eq(mesh.times_delivered[10 * lost + 7], 1, "after losing greeting %u", lost);
+    }
+}
+
 Test(channels, a_restarted_receiver_is_back_after_one_round_trip)
 {
     converse(0);

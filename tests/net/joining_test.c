@@ -2,7 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "lib/net/endpoint.h"
 #include "tests/net/keys.h"
+#include "tests/net/relay.h"
 #include "tests/net/station.h"
 
 static struct rig rig;
@@ -120,6 +122,30 @@ Test(joining, founders_may_know_each_other_and_themselves_by_aliases)
     }
     rig_settle(&rig);
     cr_assert_eq(rig_health(&rig.nodes[2]).witness_count, 2);
+    rig_close(&rig);
+}
+
+Test(joining, seeds_that_send_greetings_back_do_not_let_a_node_found_alone)
+{
+    struct relay mirrors[2];
+    for (size_t i = 0; i < 2; i++)
+        relay_open(&mirrors[i], &rig, &(struct address){.ip = {127, 0, 0, 1}});
+    char seeds[64];
+    (void)snprintf(seeds, sizeof seeds, "127.0.0.1:%u,127.0.0.1:%u", mirrors[0].address.port,
+                   mirrors[1].address.port);
+    struct rig_node *node = rig_add(&rig);
+    node->cluster.seeds = seeds;
+    rig_start(node);
+    struct endpoint own;
+    struct error error;
+    cr_assert_eq(endpoint_parse_ip(&own, node->address, "", &error), COVEY_OK);
+    for (size_t i = 0; i < 2; i++)
+        mirrors[i].target = own.address;
+    RIG_UNTIL(&rig, node_says(node, "List each node once"));
+    rig_run_for(&rig, 4000);
+    cr_assert_not(rig_health(node).quorum);
+    for (size_t i = 0; i < 2; i++)
+        relay_close(&mirrors[i]);
     rig_close(&rig);
 }
 

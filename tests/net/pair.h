@@ -19,6 +19,14 @@ static inline void pair_open(void)
     relay_open(&to_b, &rig, &b.address);
 }
 
+/* The relay is an alias of the second station, until that advertises it. */
+static inline void pair_advertise_relay(void)
+{
+    station_stop(&b);
+    b.advertised_port = to_b.address.port;
+    station_start(&b, &rig, KEY_A);
+}
+
 static inline void pair_close(void)
 {
     relay_close(&to_b);

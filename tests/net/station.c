@@ -69,7 +69,12 @@ static uint64_t turn(void *context)
 void station_start(struct station *station, struct rig *rig, const char *keys)
 {
     const struct address loopback = {.ip = {127, 0, 0, 1}, .port = station->address.port};
-    *station = (struct station){.rig = rig, .heap = {counting_heap_resize, &station->counter}};
+    struct address advertised = loopback;
+    advertised.port = station->advertised_port;
+    *station = (struct station){.rig = rig,
+                                .address = loopback,
+                                .advertised_port = advertised.port,
+                                .heap = {counting_heap_resize, &station->counter}};
     const struct io_options io = {
         .heap = &station->heap, .loop = &rig->loop, .turn = turn, .context = station};
     cr_assert_eq(io_open(&io, &station->io), 0);
@@ -79,7 +84,7 @@ void station_start(struct station *station, struct rig *rig, const char *keys)
         .io = station->io,
         .bind = loopback,
         .zone = "",
-        .advertise = loopback,
+        .advertise = advertised,
         .system = station->system,
         .lease = STATION_LEASE_MS * MILLISECOND,
         .max_members = 8,
@@ -89,7 +94,8 @@ void station_start(struct station *station, struct rig *rig, const char *keys)
         .links = {on_opened, on_received, on_drained, on_closed, station}};
     const struct keyring keyring = ring_of(keys);
     cr_assert_eq(transport_open(&options, &keyring, &station->transport), 0);
-    station->address = *transport_address(station->transport);
+    if (loopback.port == 0)
+        station->address = *transport_address(station->transport);
 }
 
 static void on_io_closed(void *context)

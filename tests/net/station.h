@@ -18,6 +18,7 @@ struct station {
     struct io *io;
     struct transport *transport;
     struct address address;
+    uint16_t advertised_port; /* set it before a start; 0 for the bound one */
     uint64_t system;
 
     struct link *link; /* the latest to open, until it closes */
@@ -32,7 +33,7 @@ struct station {
     struct address packet_from;
 };
 
-/* Start it zeroed. A restart keeps the address. */
+/* Start it zeroed. A restart keeps its ports. */
 void station_start(struct station *station, struct rig *rig, const char *keys);
 
 /* Also checks that nothing leaked. */

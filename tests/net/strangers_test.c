@@ -67,6 +67,7 @@ Test(strangers, a_handshake_cannot_be_kept_open_a_byte_at_a_time, .init = pair_o
 
 Test(strangers, a_recorded_stream_opens_nothing_even_after_a_restart, .init = pair_open)
 {
+    pair_advertise_relay();
     station_connect(&a, &to_b.address, &b);
     station_send(&a, 100);
     RIG_UNTIL(&rig, b.records == 1);
@@ -85,6 +86,7 @@ Test(strangers, a_recorded_stream_opens_nothing_even_after_a_restart, .init = pa
 /* Half of them say nothing, and half repeat a recorded hello. */
 Test(strangers, half_open_connections_cost_bounded_memory_and_lock_nobody_out, .init = pair_open)
 {
+    pair_advertise_relay();
     station_connect(&a, &to_b.address, &b);
     int crowd[CROWD];
     for (size_t i = 0; i < CROWD; i++) {
@@ -94,9 +96,10 @@ Test(strangers, half_open_connections_cost_bounded_memory_and_lock_nobody_out, .
         if (i % 16 == 0)
             rig_step(&rig);
         if (i % 100 == 99)
-            station_connect(&a, &b.address, &b);
+            station_connect(&a, &to_b.address, &b);
     }
     RIG_UNTIL(&rig, station_metric(&b, "covey_connections_refused_total") == CROWD);
+    cr_assert_neq(station_metric(&b, "covey_frames_replayed_total"), 0);
     cr_assert_lt(b.counter.peak_bytes, (size_t)256 * 1024);
     cr_assert_eq(a.closed + b.closed, 0);
     for (size_t i = 0; i < CROWD; i++)

@@ -97,8 +97,18 @@ Test(transport, a_crashed_peer_ends_the_link_with_no_signal_and_a_new_dial_fails
     pair_close();
 }
 
+Test(transport, mail_is_not_given_to_another_node_than_the_one_dialled)
+{
+    transport_dial(a.transport, &to_b.address);
+    RIG_UNTIL(&rig, a.closed == 1);
+    cr_assert_str_eq(a.cause, "another node answered at that address");
+    cr_assert_eq(a.opened + b.opened, 0);
+    pair_close();
+}
+
 Test(transport, a_dead_path_is_noticed_once_data_waits_on_it)
 {
+    pair_advertise_relay();
     station_connect(&a, &to_b.address, &b);
     station_send(&a, 10);
     RIG_UNTIL(&rig, b.records == 1);

@@ -181,6 +181,11 @@ int io_listen(struct io *io, struct address *address, const char *zone,
     return 0;
 }
 
+bool io_listens_at(struct io *io, const struct address *address)
+{
+    return address_equal(&io->host->address, address);
+}
+
 int io_send_datagram(struct io *io, const struct address *to, struct bytes datagram)
 {
     struct host *from = io->host;
