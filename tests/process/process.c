@@ -232,8 +232,9 @@ bool process_exists(pid_t pid)
 
 long process_rss_kib(pid_t pid)
 {
-    const char *line = strstr(file_text(format("/proc/%d/status", pid)), "VmRSS:");
-    return line ? strtol(line + strlen("VmRSS:"), NULL, 10) : -1;
+    char *resident = NULL;
+    (void)strtol(file_text(format("/proc/%d/statm", pid)), &resident, 10);
+    return strtol(resident, NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
 }
 
 int process_descriptors(pid_t pid)

@@ -185,6 +185,8 @@ Test(soak, nothing_overlaps_is_lost_or_grows)
            timeline_read()->count, gap_ms, halfway.rss_kib, end.rss_kib, halfway.descriptors,
            end.descriptors);
     cr_expect(soak.kills >= 2 && soak.stops > 0 && soak.count > 0);
-    cr_expect(end.rss_kib <= halfway.rss_kib + halfway.rss_kib / 10, "memory grows");
+    /* Stopped names are remembered for a minute, so memory is level only after that. */
+    const long slack_kib = halfway.rss_kib / (soak.seconds / 2 > 60 ? 10 : 4);
+    cr_expect(end.rss_kib > 0 && end.rss_kib <= halfway.rss_kib + slack_kib, "memory grows");
     cr_expect(end.descriptors <= halfway.descriptors + NODES, "descriptors grow");
 }
