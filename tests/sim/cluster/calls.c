@@ -94,10 +94,8 @@ static void judge_spawn(struct call *call, const covey_result *result)
     struct life *life = call->life;
     struct name *name = call->name;
     if (result == NULL || call->status == COVEY_ALREADY_EXISTS) {
-        life->refused = true;
-        if (life->born_at != 0)
-            world_fail(world, "a loser is built: the spawn of %s is refused", name->text);
-        if (--name->contenders == 0 && call->status == COVEY_ALREADY_EXISTS)
+        ledger_refuse(&call->node->sim->ledger, life);
+        if (name->contenders == 0 && call->status == COVEY_ALREADY_EXISTS)
             world_fail(world, "no winner: every spawn of %s is refused", name->text);
     } else if (call->status == COVEY_OK && life->traits.singleton) {
         name->singleton_asked_at = call->began_at;

@@ -136,10 +136,7 @@ static void outrank_instances(struct ledger *ledger, struct name *name)
     LIST_EACH(link, &name->instances) {
         struct instance *earlier = CONTAINER_OF(link, struct instance, in_name);
         require_no_lease(earlier);
-        if (list_is_empty(&earlier->in_outranked)) {
-            earlier->outranked_at = ledger->world->now;
-            list_append(&earlier->node->outranked, &earlier->in_outranked);
-        }
+        list_move(&earlier->node->outranked, &earlier->in_outranked);
     }
 }
 
@@ -149,16 +146,17 @@ static void check_comeback(struct instance *instance)
 {
     struct ledger *ledger = &instance->node->sim->ledger;
     struct name *name = instance->life->name;
-    if (!instance_has_lease(instance))
+    if (list_is_empty(&instance->in_outranked) || !instance_has_lease(instance))
         return;
     list_remove(&instance->in_name);
     outrank_instances(ledger, name);
-    if (!ledger_excuses(ledger, instance->outranked_at))
+    if (!ledger_excuses(ledger, instance->started_at))
         world_fail(ledger->world, "a replaced instance returns: %s is leased again on %s",
                    name->text, instance->node->host->name);
     list_append(&name->instances, &instance->in_name);
     list_remove(&instance->in_outranked);
     name->life = instance->life;
+    name->life->restored_at = 0;
 }
 
 void ledger_audit(struct node *node)
@@ -172,8 +170,7 @@ void ledger_handle(struct instance *instance)
     if (!instance_has_lease(instance))
         world_fail(instance->node->host->world, "no lease: a handler of %s starts on %s",
                    instance->life->name->text, instance->node->host->name);
-    if (!list_is_empty(&instance->in_outranked))
-        check_comeback(instance);
+    check_comeback(instance);
 }
 
 /* ---- Tokens rise ---- */
@@ -195,7 +192,7 @@ static void check_token(struct ledger *ledger, struct name *name, uint64_t token
 static void check_succession(struct ledger *ledger, const struct life *life)
 {
     const struct name *name = life->name;
-    if (life->refused)
+    if (life->refused && life->born_at == 0 && !ledger->split_brain)
         world_fail(ledger->world, "a loser is built: the spawn of %s was refused", name->text);
     if (life->stop_acknowledged_at != 0 && !ledger_excuses(ledger, life->stop_acknowledged_at))
         world_fail(ledger->world, "a stopped actor returns: %s", name->text);
@@ -207,6 +204,16 @@ static void check_succession(struct ledger *ledger, const struct life *life)
     uint64_t promised_at = life_promised_at(name->life);
     if (promised_at != 0 && !ledger_excuses(ledger, promised_at))
         world_fail(ledger->world, "an actor is lost: another spawn wins the name %s", name->text);
+}
+
+/* If the node that built the actor was lost, nobody may be left to tell the caller so. */
+void ledger_refuse(struct ledger *ledger, struct life *life)
+{
+    life->refused = true;
+    life->name->contenders -= life->born_at == 0;
+    if (life->born_at != 0 && !ledger->split_brain &&
+        life->birthplace_lapses == node_count_lapses(life->birthplace))
+        world_fail(ledger->world, "a loser is built: the spawn of %s is refused", life->name->text);
 }
 
 static void check_checkpoint(struct ledger *ledger, const struct life *life)
@@ -222,6 +229,8 @@ void ledger_acknowledge_save(struct instance *instance, uint64_t checkpoint)
 {
     struct ledger *ledger = &instance->node->sim->ledger;
     struct life *life = instance->life;
+    if (instance->actor != NULL)
+        check_comeback(instance);
     if (checkpoint < life->saved)
         return;
     life->saved = checkpoint;
@@ -286,14 +295,18 @@ struct instance *ledger_start(struct node *node, struct life *life, covey_actor 
     life->restored_at = ledger_next_id(ledger);
     check_checkpoint(ledger, life);
 
-    if (life->born_at == 0)
+    if (life->born_at == 0) {
         life->born_at = world->now;
+        life->birthplace = node;
+        life->birthplace_lapses = node_count_lapses(node);
+    }
     name->life = life;
     name->starts++;
     name->overlaps += !list_is_empty(&name->instances);
 
     struct instance *instance = world_alloc(world, sizeof *instance);
-    *instance = (struct instance){.life = life, .node = node, .actor = actor, .token = token};
+    *instance = (struct instance){
+        .life = life, .node = node, .actor = actor, .token = token, .started_at = world->now};
     list_append(&name->instances, &instance->in_name);
     list_append(&node->instances, &instance->in_node);
     list_init(&instance->in_outranked);

@@ -54,6 +54,8 @@ struct life {
     struct traits traits;
     uint64_t asked_at;
     uint64_t born_at; /* 0 until a constructor has run */
+    const struct node *birthplace;
+    unsigned birthplace_lapses;
     uint64_t stop_acknowledged_at;
     bool refused;
     bool told_to_stop;
@@ -73,7 +75,7 @@ struct instance {
     covey_actor *actor; /* NULL once it has ended */
     uint64_t token;
     uint64_t handled;
-    uint64_t outranked_at;
+    uint64_t started_at;
     bool suspended;
     bool stopping;
 };
@@ -118,6 +120,7 @@ bool instance_has_lease(const struct instance *instance);
 
 struct instance *ledger_start(struct node *node, struct life *life, covey_actor *actor,
                               uint64_t checkpoint);
+void ledger_refuse(struct ledger *ledger, struct life *life);
 void ledger_handle(struct instance *instance);
 void ledger_receive(struct instance *instance, size_t sender, uint32_t process, uint64_t mail);
 void ledger_acknowledge_save(struct instance *instance, uint64_t checkpoint);

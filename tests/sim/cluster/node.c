@@ -210,6 +210,11 @@ void node_wipe_disk(struct node *node)
 
 /* ---- Questions ---- */
 
+unsigned node_count_lapses(const struct node *node)
+{
+    return node->host->process + node->events[COVEY_EVENT_EVICTED];
+}
+
 bool node_can_call(const struct node *node)
 {
     return node->state == NODE_UP && !host_is_paused(node->host);

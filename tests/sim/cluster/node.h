@@ -50,6 +50,9 @@ void node_leave(struct node *node);
 
 void node_wipe_disk(struct node *node);
 
+/* How often it has gone down or been evicted. */
+unsigned node_count_lapses(const struct node *node);
+
 bool node_can_call(const struct node *node);
 covey_health node_health(const struct node *node);
 bool node_serves(const struct node *node);

@@ -95,8 +95,8 @@ static void restart_and_churn(struct sim *sim, unsigned restarts)
 static void memory_is_bounded_over_a_thousand_restarts(struct sim *sim)
 {
     enum {
-        SLACK_BYTES = 2048
-    }; /* less than five bytes a restart */
+        SLACK_BYTES = 8000 /* room for a hash table to double, and 16 bytes a restart */
+    };
     script_form(sim, 3);
     restart_and_churn(sim, 500);
     const struct arena early[] = {sim->nodes[0].host->arena, sim->nodes[1].host->arena};

@@ -16,7 +16,7 @@ const struct traits as_singleton = {.singleton = true};
 const struct scenario *scenario_at(size_t index)
 {
     static const struct scenario *const tables[] = {
-        founding_scenarios, failover_scenarios, partition_scenarios,
+        founding_scenarios, failover_scenarios, partition_scenarios, witness_scenarios,
         option_scenarios,   link_scenarios,     scale_scenarios,
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++)

@@ -24,6 +24,7 @@ const struct scenario *scenario_at(size_t index);
 extern const struct scenario founding_scenarios[];
 extern const struct scenario failover_scenarios[];
 extern const struct scenario partition_scenarios[];
+extern const struct scenario witness_scenarios[];
 extern const struct scenario option_scenarios[];
 extern const struct scenario link_scenarios[];
 extern const struct scenario scale_scenarios[];
