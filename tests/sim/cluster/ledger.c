@@ -202,7 +202,8 @@ static void check_succession(struct ledger *ledger, const struct life *life)
         world_fail(ledger->world, "a stopped actor returns: %s, after its name was reused",
                    name->text);
     uint64_t promised_at = life_promised_at(name->life);
-    if (promised_at != 0 && !ledger_excuses(ledger, promised_at))
+    /* A life that the cluster forgot can come back, and its lower stamp then wins. */
+    if (life->born_at == 0 && promised_at != 0 && !ledger_excuses(ledger, promised_at))
         world_fail(ledger->world, "an actor is lost: another spawn wins the name %s", name->text);
 }
 
