@@ -23,8 +23,8 @@ struct cluster_setup {
 };
 
 /* Checks the options, reads the keys and the state file, and binds. Even after a failure, a
- * *cluster that is not NULL must be closed and freed in the order below. */
-covey_status cluster_open(const struct cluster_setup *setup, struct cluster **cluster,
+ * *opened that is not NULL must be closed and freed in the order below. */
+covey_status cluster_open(const struct cluster_setup *setup, struct cluster **opened,
                           struct error *error);
 
 /* Just before io_close(): ends the directory's calls and drops every link, with no callback. */

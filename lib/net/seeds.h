@@ -32,8 +32,8 @@ struct seed_options {
     bool has_zone;
 };
 
-/* Checks the list. Even after a failure, a *seeds that is not NULL must be freed. */
-covey_status seeds_open(const struct seed_options *options, struct seeds **seeds,
+/* Checks the list. Even after a failure, a *opened that is not NULL must be freed. */
+covey_status seeds_open(const struct seed_options *options, struct seeds **opened,
                         struct error *error);
 
 /* Once the io has closed. */

@@ -33,10 +33,10 @@ struct transport_options {
     struct link_handler links;
 };
 
-/* Binds, and returns 0 or a libuv error. Even after a failure, a *transport that is not NULL must
+/* Binds, and returns 0 or a libuv error. Even after a failure, a *opened that is not NULL must
  * be closed and freed. */
 int transport_open(const struct transport_options *options, const struct keyring *keyring,
-                   struct transport **transport);
+                   struct transport **opened);
 
 /* Just before io_close(). No callback follows. */
 void transport_close(struct transport *transport);

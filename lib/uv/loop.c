@@ -157,34 +157,34 @@ static int open_handles(struct io *io)
     return uv_check_start(&io->after_poll, after_poll);
 }
 
-int io_open(const struct io_options *options, struct io **opened)
+int io_open(const struct io_options *options, struct io **io)
 {
     if (sodium_init() < 0)
         return UV_EIO;
-    struct io *io = heap_alloc(options->heap, sizeof *io);
-    if (io == NULL)
+    struct io *opened = heap_alloc(options->heap, sizeof *opened);
+    if (opened == NULL)
         return UV_ENOMEM;
-    *io = (struct io){.heap = *options->heap,
-                      .turn = options->turn,
-                      .context = options->context,
-                      .loop = options->loop,
-                      .alarm_at = NEVER,
-                      .busy_poll = options->busy_poll_us * MICROSECOND,
-                      .coarse_tick.tv_nsec = -1,
-                      .state_directory = -1};
-    list_init(&io->chores);
-    list_init(&io->sockets.streams);
+    *opened = (struct io){.heap = *options->heap,
+                          .turn = options->turn,
+                          .context = options->context,
+                          .loop = options->loop,
+                          .alarm_at = NEVER,
+                          .busy_poll = options->busy_poll_us * MICROSECOND,
+                          .coarse_tick.tv_nsec = -1,
+                          .state_directory = -1};
+    list_init(&opened->chores);
+    list_init(&opened->sockets.streams);
 
-    int error = io->loop == NULL ? uv_loop_init(&io->private_loop) : 0;
-    if (error == 0 && io->loop == NULL)
-        io->loop = &io->private_loop;
+    int error = opened->loop == NULL ? uv_loop_init(&opened->private_loop) : 0;
+    if (error == 0 && opened->loop == NULL)
+        opened->loop = &opened->private_loop;
     if (error == 0)
-        error = open_handles(io);
+        error = open_handles(opened);
     if (error != 0) {
-        destroy(io);
+        destroy(opened);
         return error;
     }
-    *opened = io;
+    *io = opened;
     return 0;
 }
 

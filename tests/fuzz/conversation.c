@@ -28,7 +28,7 @@ static struct {
     uint64_t messages;
     uint64_t victim;
     struct bytes replacement;
-    bool damages_the_rest;
+    uint64_t damaged_copies;
     struct random random;
 } tap;
 
@@ -70,7 +70,8 @@ void conversation_intercept(struct bytes message, void (*decode)(void *context, 
         record_seed(number, message);
     if (number == tap.victim)
         message = tap.replacement;
-    const bool damages = number > tap.victim && tap.damages_the_rest && message.size > 0;
+    const bool damages =
+        number > tap.victim && number - tap.victim <= tap.damaged_copies && message.size > 0;
     for (int copies = damages ? 2 : 1; copies > 0; copies--) {
         uint8_t *copy = fuzz_copy(message.data, message.size);
         if (copies == 2)
@@ -200,7 +201,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct reader input = reader_of((struct bytes){data, size});
     tap.messages = 0;
     tap.victim = read_varint(&input);
-    tap.damages_the_rest = read_u8(&input) % 2 == 1;
+    tap.damaged_copies = read_u8(&input);
     tap.replacement = read_raw(&input, input.left);
     tap.random.state = 0;
     for (size_t i = 0; i < size; i++)

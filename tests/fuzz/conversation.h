@@ -2,8 +2,8 @@
  * tampers with one decoder's input behind the seal. So ids, stamps and handles are valid wherever
  * the fuzzer leaves them alone, and the run goes on to show what a bad message does later.
  *
- * An input is a message's number (a varint), a byte, and what to put in that message's place. If
- * the byte is odd, each later message is also preceded by a damaged copy. */
+ * An input is a message's number (a varint), a byte, and what to put in that message's place. The
+ * byte says how many of the messages after it are each preceded by a damaged copy. */
 #ifndef TESTS_FUZZ_CONVERSATION_H
 #define TESTS_FUZZ_CONVERSATION_H
 
