@@ -3,7 +3,7 @@
  *   actor.c      creating actors, and what they may ask about themselves
  *   class.c      the registry of classes
  *   dispatch.c   the run queue and the handling of mail
- *   lifecycle.c  starting, supervising and stopping instances */
+ *   lifecycle.c  starting and stopping instances */
 #ifndef LIB_ACTORS_ACTOR_H
 #define LIB_ACTORS_ACTOR_H
 
@@ -87,7 +87,7 @@ struct covey_actor {
 /* The actor is dormant. Only props' arguments, reentrancy, passivation, mailbox and supervisor are
  * read. Errors: LIMIT_REACHED, NO_MEMORY. */
 covey_status actor_create(covey_system *system, const covey_class *class, const covey_props *props,
-                          covey_actor **actor);
+                          covey_actor **created);
 
 /* Its mailbox and its lists must be empty. */
 void actor_free(covey_actor *actor);
@@ -100,6 +100,11 @@ covey_payload actor_args(const covey_actor *actor);
 static inline covey_actor *actor_parent(const covey_actor *actor)
 {
     return actor->extras == NULL ? NULL : actor->extras->parent;
+}
+
+static inline covey_actor *actor_of_alarm(struct alarm *alarm)
+{
+    return CONTAINER_OF(alarm, struct extras, alarm)->actor;
 }
 
 struct actor_label {
@@ -154,12 +159,6 @@ void actor_fail_start(covey_actor *actor, covey_status status);
 
 /* Of several reasons, the most final holds. */
 void actor_stop(covey_actor *actor, covey_stop_reason reason);
-
-/* Applies the supervisor to a failure of `receive`. */
-void actor_supervise(covey_actor *actor, covey_status status, const char *cause);
-
-/* The words for the failure of the hook that has just returned `status`. */
-const char *actor_failure_text(covey_system *system, covey_status status);
 
 /* Takes the current actor as far as it can go. True if it is running; if not, it may be gone. */
 bool lifecycle_advance(covey_actor *actor);

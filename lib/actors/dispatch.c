@@ -1,6 +1,7 @@
 /* Actors take turns in the order in which they became runnable. In its turn an actor handles the
  * mail that was there when the turn began, so one that writes to itself starves nobody. */
 #include "lib/actors/named.h"
+#include "lib/actors/supervisor.h"
 #include "lib/actors/timer.h"
 #include "lib/actors/watch.h"
 #include "lib/mail/inlet.h"
@@ -32,7 +33,7 @@ void actor_alert(covey_actor *actor)
 bool actor_may_serve(covey_actor *actor)
 {
     covey_system *system = actor->system;
-    if (system->clock < actor_serve_until(actor))
+    if (actor->named == NULL || system->clock < actor_serve_until(actor))
         return true;
     /* The directory will suspend or halt it, unless a renewal comes first. A child is not told of
      * a resumption unless it is running, so it keeps looking. */
@@ -56,10 +57,12 @@ void actors_recheck_leases(covey_system *system)
 static void fail_handler(covey_actor *actor, covey_status status)
 {
     covey_system *system = actor->system;
-    const char *cause = actor_failure_text(system, status);
+    const char *cause = hook_failure_text(system, status);
     if (!ref_is_nobody(system->reply))
         mail_refuse_reply(system, system->reply, status, cause);
-    actor_supervise(actor, status, cause);
+    actor_record_failure(actor, status, cause);
+    actor_log_failure(actor, "receive", actor_failure(actor));
+    supervisor_apply(actor);
 }
 
 static inline void receive(covey_system *system, covey_actor *actor, const covey_message *message)

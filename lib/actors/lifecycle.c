@@ -1,23 +1,12 @@
 /* Each phase of an instance (enum phase) has a step below, which either moves it to another phase
  * or leaves it to wait. Whatever it waits for schedules the actor again. */
 #include "lib/actors/named.h"
+#include "lib/actors/supervisor.h"
 #include "lib/actors/timer.h"
 #include "lib/actors/watch.h"
 #include "lib/mail/send.h"
 #include "lib/system/call.h"
 #include "lib/system/events.h"
-
-enum {
-    DEFAULT_MAX_RESTARTS = 10,
-    DEFAULT_WINDOW_MS = 60000,
-    DEFAULT_MIN_BACKOFF_MS = 10,
-    DEFAULT_MAX_BACKOFF_MS = 5000
-};
-
-static covey_actor *actor_of_alarm(struct alarm *alarm)
-{
-    return CONTAINER_OF(alarm, struct extras, alarm)->actor;
-}
 
 static bool is_closing(const covey_actor *actor)
 {
@@ -37,86 +26,6 @@ static void each_child(covey_actor *actor, void (*visit)(covey_actor *child))
         visit(CONTAINER_OF(link, struct extras, sibling)->actor);
 }
 
-/* ---- Failures ---- */
-
-const char *actor_failure_text(covey_system *system, covey_status status)
-{
-    const bool explained = status == COVEY_FAILED && system->failure.text[0] != '\0';
-    return explained ? system->failure.text : covey_status_name(status);
-}
-
-static const char *failure_of(const covey_actor *actor)
-{
-    const bool kept = actor->extras != NULL && actor->extras->failure != NULL;
-    return kept ? actor->extras->failure : covey_status_name(actor->outcome);
-}
-
-static void record_failure(covey_actor *actor, covey_status status, const char *cause)
-{
-    const struct heap *heap = &actor->system->heap;
-    actor->outcome = (uint8_t)((unsigned)status > UINT8_MAX ? COVEY_FAILED : status);
-    if (actor_extras(actor) != NULL) {
-        char *copy = heap_copy(heap, cause, strlen(cause) + 1);
-        heap_free(heap, actor->extras->failure);
-        actor->extras->failure = copy;
-    }
-    actor->system->failure.text[0] = '\0';
-}
-
-static void log_failure(const covey_actor *actor, const char *hook, const char *cause)
-{
-    actor->system->counters.failures++;
-    if (actor->system->logger.write != NULL)
-        system_log(actor->system, COVEY_LOG_WARNING, "%s failed in %s: %s", actor_label(actor).text,
-                   hook, cause);
-}
-
-static bool take_restart(covey_actor *actor)
-{
-    struct extras *extras = actor->extras;
-    if (extras == NULL)
-        return false;
-    const covey_supervisor *supervisor = &extras->supervisor;
-    const uint64_t now = io_now(actor->system->io);
-    const uint64_t window = or_default(supervisor->window_ms, DEFAULT_WINDOW_MS) * MILLISECOND;
-    if (extras->restarts == 0 || now - extras->window_start >= window) {
-        extras->window_start = now;
-        extras->restarts = 0;
-    }
-    return extras->restarts++ < or_default(supervisor->max_restarts, DEFAULT_MAX_RESTARTS) ||
-           (actor->has_name && actor->named->singleton);
-}
-
-static void escalate(const covey_actor *child)
-{
-    covey_actor *parent = actor_parent(child);
-    if (parent != NULL && !parent->stopping && parent->phase == PHASE_RUNNING)
-        record_failure(parent, child->outcome, failure_of(child));
-    if (parent != NULL) {
-        parent->escalated = true;
-        actor_alert(parent);
-    }
-}
-
-static void apply_supervisor(covey_actor *actor)
-{
-    const covey_supervisor *supervisor =
-        actor->extras != NULL ? &actor->extras->supervisor : &actor->class->supervisor;
-    if (supervisor->directive == COVEY_RESUME && actor->constructed)
-        return;
-    if (supervisor->directive == COVEY_ESCALATE)
-        escalate(actor);
-    const bool restart = supervisor->directive == COVEY_RESTART && take_restart(actor);
-    actor_stop(actor, restart ? COVEY_STOP_RESTARTING : COVEY_STOP_FAILED);
-}
-
-void actor_supervise(covey_actor *actor, covey_status status, const char *cause)
-{
-    record_failure(actor, status, cause);
-    log_failure(actor, "receive", failure_of(actor));
-    apply_supervisor(actor);
-}
-
 /* ---- Hooks that may finish later ---- */
 
 static void begin_hook(covey_actor *actor, enum phase phase)
@@ -133,11 +42,11 @@ static void finish_hook(covey_actor *actor, covey_status outcome)
         actor->outcome = COVEY_OK;
     if (outcome == COVEY_OK)
         return;
-    const char *cause = actor_failure_text(actor->system, outcome);
+    const char *cause = hook_failure_text(actor->system, outcome);
     if (actor->phase == PHASE_STARTING)
-        record_failure(actor, outcome, cause);
+        actor_record_failure(actor, outcome, cause);
     else
-        log_failure(actor, actor->phase == PHASE_STOPPING ? "post_stop" : "hand_over", cause);
+        actor_log_failure(actor, actor->phase == PHASE_STOPPING ? "post_stop" : "hand_over", cause);
 }
 
 static void end_hook(covey_actor *actor, covey_status outcome)
@@ -155,8 +64,8 @@ covey_status covey_finish(covey_actor *self, covey_status outcome)
         return fail(&self->system->error, COVEY_REFUSED, "no hook of this actor waits to finish");
     if (outcome == COVEY_LATER)
         return fail(&self->system->error, COVEY_INVALID_ARGUMENT, "COVEY_LATER is no outcome");
-    finish_hook(self, outcome);
     actor_alert(self);
+    finish_hook(self, outcome);
     return COVEY_OK;
 }
 
@@ -173,30 +82,6 @@ void actor_fail_start(covey_actor *actor, covey_status status)
     begin_hook(actor, PHASE_STARTING);
     finish_hook(actor, status);
     actor_alert(actor);
-}
-
-static void end_backoff(covey_system *system, struct alarm *alarm)
-{
-    (void)system;
-    covey_actor *actor = actor_of_alarm(alarm);
-    if (actor->stopping)
-        return;
-    if (actor->has_name)
-        named_rebuild(actor->named);
-    else
-        actor_start(actor);
-}
-
-static void back_off(covey_actor *actor)
-{
-    struct extras *extras = actor->extras;
-    const uint64_t least = or_default(extras->supervisor.min_backoff_ms, DEFAULT_MIN_BACKOFF_MS);
-    const uint64_t most = or_default(extras->supervisor.max_backoff_ms, DEFAULT_MAX_BACKOFF_MS);
-    const uint64_t delay =
-        min_u64(least << min_u64(extras->restarts - 1, 31), max_u64(least, most));
-    actor->system->counters.restarts++;
-    system_set_alarm(actor->system, &extras->alarm, io_now(actor->system->io) + delay * MILLISECOND,
-                     end_backoff);
 }
 
 static void check_idleness(covey_system *system, struct alarm *alarm)
@@ -296,7 +181,7 @@ static void announce_stop(const covey_actor *actor)
     if (actor->stop_reason == COVEY_STOP_PASSIVATED)
         actor_emit(actor, COVEY_EVENT_ACTOR_PASSIVATED, COVEY_OK, NULL);
     else if (failed)
-        actor_emit(actor, COVEY_EVENT_ACTOR_STOPPED, actor->outcome, failure_of(actor));
+        actor_emit(actor, COVEY_EVENT_ACTOR_STOPPED, actor->outcome, actor_failure(actor));
     else if (actor->stop_reason == COVEY_STOP_LEASE_LOST)
         actor_emit(actor, COVEY_EVENT_ACTOR_STOPPED, COVEY_NO_QUORUM, "its lease ran out");
     else
@@ -318,7 +203,7 @@ static void end_actor(covey_actor *actor)
             actor_alert(actor->extras->parent);
     }
     if (actor->has_name)
-        named_end(actor->named, actor->start_failed ? failure_of(actor) : NULL);
+        named_end(actor->named, actor->start_failed ? actor_failure(actor) : NULL);
     actor_free(actor);
     if (mail.length != 0)
         mail_dispose(system, ref, &mail, moving);
@@ -343,7 +228,7 @@ static bool conclude(covey_actor *actor)
     if (actor->stop_reason == COVEY_STOP_RESTARTING) {
         make_blank(actor);
         actor->restarted = true;
-        back_off(actor);
+        supervisor_back_off(actor);
         return false;
     }
     /* A singleton that was torn down has been announced, and is only now given up. */
@@ -400,11 +285,11 @@ static bool step_starting(covey_actor *actor)
         return true;
     }
     actor->start_failed = true;
-    log_failure(actor, "pre_start", failure_of(actor));
+    actor_log_failure(actor, "pre_start", actor_failure(actor));
     if (actor->has_name && actor->named->tenure != NULL)
         actor_stop(actor, actor->named->halted ? actor->stop_reason : COVEY_STOP_RELEASED);
     else if (actor->restarted || actor_parent(actor) != NULL)
-        apply_supervisor(actor);
+        supervisor_apply(actor);
     else
         actor_stop(actor, COVEY_STOP_FAILED);
     begin_orphaning(actor);
@@ -433,9 +318,9 @@ static bool step_running(covey_actor *actor)
     if (actor->escalated && !actor->stopping) {
         actor->escalated = false;
         if (actor->outcome == COVEY_OK)
-            record_failure(actor, COVEY_FAILED, "a child failed");
-        log_failure(actor, "a child", failure_of(actor));
-        apply_supervisor(actor);
+            actor_record_failure(actor, COVEY_FAILED, "a child failed");
+        actor_log_failure(actor, "a child", actor_failure(actor));
+        supervisor_apply(actor);
     }
     if (!actor->stopping)
         follow_suspension(actor);
@@ -454,7 +339,9 @@ static bool step_settling(covey_actor *actor)
 {
     if (is_settling(actor))
         return false;
-    if (actor->class->hand_over == NULL || !is_leaving(actor) || !has_lease(actor)) {
+    /* An instance that has just failed has no state worth handing over. */
+    if (actor->class->hand_over == NULL || !is_leaving(actor) || !has_lease(actor) ||
+        actor->outcome != COVEY_OK) {
         begin_orphaning(actor);
         return true;
     }

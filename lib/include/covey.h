@@ -115,10 +115,12 @@ typedef struct covey_payload {
 
 /* Tags from COVEY_TAG_RESERVED up are Covey's own, and refused when sending. */
 #define COVEY_TAG_RESERVED 0xffffff00U
-#define COVEY_TAG_TERMINATED                                                                       \
-    0xffffff01U                           /* a watched actor ended; `sender` is the watched handle \
-                                           */
-#define COVEY_TAG_PIPE_FAILED 0xffffff02U /* piped work failed; the data is its message */
+
+/* A watched actor has ended; `sender` is the watched handle. */
+#define COVEY_TAG_TERMINATED 0xffffff01U
+
+/* Piped work has failed; the data is its message. */
+#define COVEY_TAG_PIPE_FAILED 0xffffff02U
 
 typedef struct covey_message {
     uint32_t tag;

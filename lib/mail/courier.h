@@ -57,11 +57,11 @@ enum direction {
 
 struct courier *courier_find(const covey_system *system, uint64_t peer, enum direction direction);
 
-/* Each finds or dials a courier for this node's own mail, and leaves *courier NULL on failure.
+/* Each finds or dials a courier for this node's own mail, and gives NULL on failure.
  * Errors: NOT_FOUND if the system is lost, UNREACHABLE if it is unknown, NO_MEMORY. */
 covey_status courier_reach(covey_system *system, uint64_t peer, struct courier **courier);
 covey_status courier_dial(covey_system *system, uint64_t peer, const struct address *address,
-                          struct courier **courier);
+                          struct courier **dialled);
 
 /* None of these fails: a courier that runs out of memory breaks. */
 void courier_send(struct courier *courier, enum frame_kind kind, uint32_t channel,

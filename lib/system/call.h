@@ -41,7 +41,7 @@ struct call {
 
 /* `owner` may be NULL. Errors: SHUTTING_DOWN, REFUSED, LIMIT_REACHED, NO_MEMORY. */
 covey_status call_open(covey_system *system, covey_actor *owner, enum call_kind kind,
-                       covey_callback *done, void *context, struct call **call);
+                       covey_callback *done, void *context, struct call **opened);
 void call_set_deadline(covey_system *system, struct call *call, uint64_t deadline);
 
 /* Takes back a call whose public function is about to return an error. */
