@@ -233,19 +233,13 @@ bool node_serves(const struct node *node)
     return health.ready && health.quorum;
 }
 
-bool node_counts_as_witness(const struct node *node, const struct node *witness)
+bool node_counts_as_witness(const struct node *observer, const struct node *node)
 {
-    covey_health health = node_health(node);
+    covey_health health = node_health(observer);
     for (uint32_t i = 0; i < health.witness_count; i++)
-        if (strcmp(health.witnesses[i], witness->address) == 0)
+        if (strcmp(health.witnesses[i], node->address) == 0)
             return true;
     return false;
-}
-
-bool node_follows(const struct node *node, const struct node *coordinator)
-{
-    covey_health health = node_health(node);
-    return strcmp(health.coordinator, coordinator->address) == 0;
 }
 
 bool node_complains_of(const struct node *node, const char *words)

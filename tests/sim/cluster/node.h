@@ -56,8 +56,7 @@ unsigned node_count_lapses(const struct node *node);
 bool node_can_call(const struct node *node);
 covey_health node_health(const struct node *node);
 bool node_serves(const struct node *node);
-bool node_counts_as_witness(const struct node *node, const struct node *witness);
-bool node_follows(const struct node *node, const struct node *coordinator);
+bool node_counts_as_witness(const struct node *observer, const struct node *node);
 
 /* Whether its health report contains `words`. */
 bool node_complains_of(const struct node *node, const char *words);

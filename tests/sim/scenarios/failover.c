@@ -1,7 +1,7 @@
 /* Nodes that crash, freeze, leave and come back. */
 #include "tests/sim/scenarios/scenario.h"
 
-static void ask_by_handle(covey_system *system, const covey_result *result, void *context)
+static void keep_status(covey_system *system, const covey_result *result, void *context)
 {
     (void)system;
     *(covey_status *)context = result->status;
@@ -25,7 +25,7 @@ static covey_ref spawn_local_echo(struct node *node)
 static covey_status ask_handle(struct node *node, covey_ref ref)
 {
     covey_status outcome = COVEY_LATER;
-    covey_status status = covey_ask(node->system, ref, 0, NULL, 0, 0, ask_by_handle, &outcome);
+    covey_status status = covey_ask(node->system, ref, 0, NULL, 0, 0, keep_status, &outcome);
     if (status != COVEY_OK)
         return status;
     AWAIT(node->sim, outcome != COVEY_LATER, MINUTE);

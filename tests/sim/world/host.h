@@ -58,7 +58,6 @@ struct host {
     void *user;
     bool powered;
     uint64_t lag; /* added to every packet that comes in */
-    uint64_t bytes_sent;
     struct disk disk;
 
     uint64_t clock_rate; /* set it only while no process runs */

@@ -191,7 +191,6 @@ int io_send_datagram(struct io *io, const struct address *to, struct bytes datag
     struct host *from = io->host;
     struct world *world = from->world;
     const struct weather *weather = &world->network.weather;
-    from->bytes_sent += datagram.size;
     if (datagram.size >= sizeof(uint64_t))
         world_absorb(world, load_u64(datagram.data + datagram.size - sizeof(uint64_t)));
 

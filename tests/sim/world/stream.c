@@ -320,7 +320,6 @@ ptrdiff_t io_stream_write(struct io_stream *stream, struct bytes data)
     if (stream->phase == CONNECTING || size == 0)
         return 0;
     queue_put(&stream->outgoing, data.data, size);
-    stream->host->bytes_sent += size;
     world_absorb(stream->host->world, size);
     transmit_soon(stream);
     return (ptrdiff_t)size;
