@@ -7,12 +7,13 @@
 # the internal names local, and lets link-time optimisation happen here, once: users get plain
 # machine code that any compiler can link.
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c crdt/*.c gossip/*.c lib/*.c)
-file(GLOB uv_sources CONFIGURE_DEPENDS lib/uv/*.c)
-list(REMOVE_ITEM core_sources ${uv_sources})
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+    base/*.c crdt/*.c gossip/*.c lib/*.c)
 
-function(covey_add_objects target)
-    add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+# Compiles the sources whose paths begin with `pattern` (INCLUDE), or the others (EXCLUDE).
+function(covey_add_objects target filter pattern)
+    list(FILTER library_sources ${filter} REGEX "^(${pattern})")
+    add_library(${target} OBJECT EXCLUDE_FROM_ALL ${library_sources})
     target_include_directories(${target} PRIVATE lib/include)
     target_link_libraries(${target} PRIVATE covey::dependencies covey_warnings)
     target_compile_options(${target} PRIVATE -fno-semantic-interposition)
@@ -20,8 +21,8 @@ function(covey_add_objects target)
         POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 endfunction()
 
-covey_add_objects(covey_core_objects ${core_sources})
-covey_add_objects(covey_uv_objects ${uv_sources})
+covey_add_objects(covey_core_objects EXCLUDE lib/uv/)
+covey_add_objects(covey_uv_objects INCLUDE lib/uv/)
 set(all_objects $<TARGET_OBJECTS:covey_core_objects> $<TARGET_OBJECTS:covey_uv_objects>)
 
 add_library(covey_core STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:covey_core_objects>)
@@ -43,6 +44,19 @@ else()
     set(lto_option -flto)
 endif()
 
+# The library is to stay under 300 KB. So a Release build compiles for speed the files that every
+# message or lookup passes through, and the rest for size.
+set(hot_files base/ crdt/ lib/actors/ lib/mail/ lib/net/link lib/uv/loop lib/uv/sockets
+    lib/system/alarm lib/system/call lib/system/slots lib/system/threads lib/system/turn
+    lib/system/values)
+
+function(covey_add_lto_objects target filter optimisation)
+    list(JOIN hot_files "|" pattern)
+    covey_add_objects(${target} ${filter} ${pattern})
+    target_compile_options(${target} PRIVATE ${lto_option} $<$<CONFIG:Release>:${optimisation}>)
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
 if(COVEY_LTO AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
     include(CheckCSourceCompiles)
     include(CMakePushCheckState)
@@ -52,11 +66,10 @@ if(COVEY_LTO AND NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
     check_c_source_compiles("int main(void) { return 0; }" COVEY_LTO_WORKS)
     cmake_pop_check_state()
     if(COVEY_LTO_WORKS)
-        covey_add_objects(covey_lto_objects ${core_sources} ${uv_sources})
-        target_compile_options(covey_lto_objects PRIVATE ${lto_option})
-        set_target_properties(covey_lto_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-        list(APPEND prelink_options ${lto_option})
-        set(all_objects $<TARGET_OBJECTS:covey_lto_objects>)
+        covey_add_lto_objects(covey_hot_objects INCLUDE -O2)
+        covey_add_lto_objects(covey_cold_objects EXCLUDE -Os)
+        list(APPEND prelink_options ${lto_option} $<$<CONFIG:Release>:-O2>)
+        set(all_objects $<TARGET_OBJECTS:covey_hot_objects> $<TARGET_OBJECTS:covey_cold_objects>)
     else()
         message(STATUS "Skipping link-time optimisation: this linker has no support for it")
     endif()

@@ -1,3 +1,6 @@
+add_library(covey_criterion OBJECT support/runner_leaks.c)
+target_link_libraries(covey_criterion PUBLIC PkgConfig::CRITERION covey_warnings)
+
 # covey_add_suite(NAME SOURCES file... LIBRARIES target... [JOBS n] [LABELS label...])
 #
 # A Criterion program, and the test that runs it. Raise JOBS for tests that mostly wait. Labels:
@@ -10,7 +13,7 @@ function(covey_add_suite name)
         set(suite_JOBS 2)
     endif()
     add_executable(${name} ${suite_SOURCES})
-    target_link_libraries(${name} PRIVATE ${suite_LIBRARIES} PkgConfig::CRITERION covey_warnings)
+    target_link_libraries(${name} PRIVATE ${suite_LIBRARIES} covey_criterion)
     add_test(NAME ${name} COMMAND ${name} --jobs ${suite_JOBS})
     set_tests_properties(${name} PROPERTIES LABELS "${suite_LABELS}" TIMEOUT 600)
 
