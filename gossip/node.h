@@ -137,6 +137,7 @@ struct node {
     struct tenures tenures;
     struct departure departure;
     struct findings findings;
+    uint64_t next_merge_notice;
 
     struct writer packet;
     const struct member *packet_owner;

@@ -26,7 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     keyring_parse(&keyring, (struct bytes){data, size}, bytes_of_text("covey"), &line);
 
     char *text = strndup((const char *)data, size);
-    fuzz_require(text != NULL, "there is memory");
+    if (text == NULL)
+        return 0;
     check_endpoint(bytes_of_text(text));
     const covey_cluster_options cases[] = {
         {.keys = "", .diskless = true, .bind = "[::]:1", .advertise = text},
