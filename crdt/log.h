@@ -20,9 +20,10 @@ struct log {
     struct list *finger; /* where the last search ended */
     uint64_t position;
     uint64_t target;
-    uint64_t whole;    /* every claim written up to here is present, or ended and forgotten */
-    uint32_t heads;    /* held claims that are the head of their name */
-    uint32_t released; /* released claims that are */
+    uint64_t whole;          /* every claim written up to here is present, or ended and forgotten */
+    uint64_t unsettled_from; /* where the walk after a change of standing goes on, or 0 */
+    uint32_t heads;          /* held claims that are the head of their name */
+    uint32_t released;       /* released claims that are */
     enum owner_standing standing;
 };
 

@@ -211,20 +211,26 @@ static void forget(struct registry *registry, struct claim *claim)
         settle(registry, id);
 }
 
-void registry_tick(struct registry *registry)
+bool registry_forget(struct registry *registry, size_t budget)
 {
-    struct claim **slot = &registry->expiring[++registry->tick % EXPIRY_SLOTS];
-    struct claim *claim = *slot;
-    *slot = NULL;
-    while (claim != NULL) {
-        struct claim *next = claim->next_expiring;
+    for (; budget > 0 && registry->expired != NULL; budget--) {
+        struct claim *claim = registry->expired;
+        registry->expired = claim->next_expiring;
         claim->is_expiring = false;
         if (claim->has_ended && claim->expires_at > registry->tick)
             queue_for_expiry(registry, claim);
         else if (claim->has_ended)
             forget(registry, claim);
-        claim = next;
     }
+    return registry->expired != NULL;
+}
+
+void registry_tick(struct registry *registry)
+{
+    registry_forget(registry, SIZE_MAX);
+    struct claim **slot = &registry->expiring[++registry->tick % EXPIRY_SLOTS];
+    registry->expired = *slot;
+    *slot = NULL;
 }
 
 void registry_abandon(struct registry *registry, struct log *log)
@@ -237,15 +243,20 @@ void registry_abandon(struct registry *registry, struct log *log)
     log_rewind(log);
 }
 
+static void destroy_chain(struct registry *registry, struct claim **chain)
+{
+    while (*chain != NULL) {
+        struct claim *claim = *chain;
+        *chain = claim->next_expiring;
+        destroy(registry, claim);
+    }
+}
+
 void registry_clear(struct registry *registry)
 {
-    for (size_t i = 0; i < EXPIRY_SLOTS; i++) {
-        while (registry->expiring[i] != NULL) {
-            struct claim *claim = registry->expiring[i];
-            registry->expiring[i] = claim->next_expiring;
-            destroy(registry, claim);
-        }
-    }
+    destroy_chain(registry, &registry->expired);
+    for (size_t i = 0; i < EXPIRY_SLOTS; i++)
+        destroy_chain(registry, &registry->expiring[i]);
     for (uint64_t cursor = 0; registry->names.count > 0;) {
         struct table_entry *entry = table_scan(&registry->names, &cursor);
         while (entry != NULL) {
@@ -377,15 +388,27 @@ bool registry_rewrite(struct registry *registry, struct claim *claim,
     return true;
 }
 
-void registry_set_standing(struct registry *registry, struct log *log, enum owner_standing standing)
+void log_set_standing(struct log *log, enum owner_standing standing)
 {
-    if (log->standing == standing)
-        return;
     log->standing = standing;
-    LIST_EACH(entry, &log->claims) {
+    log->unsettled_from = 1;
+}
+
+bool registry_settle(struct registry *registry, struct log *log, size_t budget)
+{
+    if (log->unsettled_from == 0)
+        return false;
+    struct list *entry = log_seek(log, log->unsettled_from - 1)->next;
+    for (size_t done = 0; entry != &log->claims; entry = entry->next, done++) {
         struct claim *claim = claim_in_log(entry);
+        /* An ended claim that arrived twice has two entries with one seq. */
+        if (done >= budget && claim->fields.seq > log->unsettled_from)
+            break;
         claim->has_ended = claim->has_ended && has_ended(claim);
         if (claim->is_listed)
             settle(registry, claim_id(claim));
     }
+    log->finger = entry->prev;
+    log->unsettled_from = entry == &log->claims ? 0 : claim_in_log(entry)->fields.seq;
+    return log->unsettled_from != 0;
 }

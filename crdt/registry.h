@@ -15,6 +15,7 @@ struct registry {
     const struct heap *heap;
     struct table names;
     struct claim *expiring[EXPIRY_SLOTS]; /* a wheel, turned by registry_tick() */
+    struct claim *expired;                /* off the wheel, and about to be forgotten */
     uint32_t tick;
     size_t claim_count;
     size_t max_claims;
@@ -67,12 +68,18 @@ struct claim *registry_append(struct registry *registry, struct log *log,
 bool registry_rewrite(struct registry *registry, struct claim *claim,
                       const struct claim_record *record);
 
-void registry_set_standing(struct registry *registry, struct log *log,
-                           enum owner_standing standing);
+/* The two calls that touch many claims each leave the bulk of their work to a partner, which does
+ * up to `budget` claims and returns whether more remain. So neither holds up the caller's loop. */
 
-/* Forgets claims that ended RETENTION_TICKS ago. Ticks must be at least a lease apart, so that no
+/* Takes effect at once on claim_takes_name() and claim_is_orphan(). Heads, retention and the
+ * callback follow as the log is settled. */
+void log_set_standing(struct log *log, enum owner_standing standing);
+bool registry_settle(struct registry *registry, struct log *log, size_t budget);
+
+/* Expires claims that ended RETENTION_TICKS ago. Ticks must be at least a lease apart, so that no
  * claim is forgotten while its backing still matters. */
 void registry_tick(struct registry *registry);
+bool registry_forget(struct registry *registry, size_t budget);
 
 /* Lets go of the claims of an absent owner, to be forgotten two ticks from now. */
 void registry_abandon(struct registry *registry, struct log *log);

@@ -94,7 +94,7 @@ static enum verdict judge_spawn(const struct bid *bid, const struct claim *head,
 {
     if (head != NULL && head->fields.lineage == bid->lineage)
         return judge_retry(head, outcome);
-    if (!claim_takes_name(head))
+    if (head == NULL || !claim_takes_name(head))
         return GO_ON;
     /* A constructor that is under way here may yet fail and free the name. */
     const struct tenure *holder = head->tenure;

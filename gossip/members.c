@@ -141,11 +141,28 @@ void member_changed(struct node *node, struct member *member)
         member->ticks_left = RETENTION_TICKS;
         if (!member->left)
             contacts_note_lost(node, &member->address);
-        registry_set_standing(&node->registry, &member->log, standing);
+        log_set_standing(&member->log, standing);
+        node->members.is_unsettled |=
+            registry_settle(&node->registry, &member->log, CLAIMS_AT_ONCE);
     }
     update_summary(node, member);
     node->view_is_stale = true;
     node->host.member_changed(node->host.context, member);
+}
+
+bool members_settle(struct node *node)
+{
+    struct members *members = &node->members;
+    for (size_t i = 0; members->is_unsettled && i < members->count; i++) {
+        struct member *member = members->all[i];
+        if (member->log.unsettled_from != 0) {
+            registry_settle(&node->registry, &member->log, CLAIMS_AT_ONCE);
+            update_summary(node, member);
+            return true;
+        }
+    }
+    members->is_unsettled = false;
+    return false;
 }
 
 void member_declare_gone(struct node *node, struct member *member)

@@ -15,7 +15,8 @@ struct node;
 
 enum {
     ROLES_SIZE_MAX = 512,
-    ACCUSERS_MAX = 4
+    ACCUSERS_MAX = 4,
+    CLAIMS_AT_ONCE = 1024 /* of a long job, in one step */
 };
 
 enum swim_state {
@@ -73,6 +74,7 @@ struct members {
     size_t count;
     size_t capacity;
     size_t gone_count;
+    bool is_unsettled; /* a log may be */
 };
 
 /* Equal on nodes that have nothing to tell each other. */
@@ -133,6 +135,9 @@ void member_changed(struct node *node, struct member *member);
 
 /* To be called after any change to its log. */
 void member_log_changed(struct node *node, struct member *member);
+
+/* Goes on with settling the claims of members whose standing changed. False if none were left. */
+bool members_settle(struct node *node);
 
 /* The final word on a member, spread to all. Always safe: no name moves until a lease has passed.
  */

@@ -230,10 +230,10 @@ static void step_retention(struct node *node)
         return;
     node->next_tick = node->now + node->lease;
     if (node_has_quorum(node)) {
-        const size_t records = node->registry.claim_count + node->members.count;
+        const size_t members = node->members.count;
         registry_tick(&node->registry);
         members_tick(node);
-        era_tick(node, node->registry.claim_count + node->members.count < records);
+        era_tick(node, node->registry.expired != NULL || node->members.count < members);
     } else {
         members_shed(node);
     }
@@ -278,6 +278,8 @@ uint64_t node_step(struct node *node, uint64_t now)
     node->now = max_u64(node->now, now);
     if (node->now > node->next_step + node->lease / 4)
         node->woke_at = node->now;
+    const bool has_backlog =
+        members_settle(node) || registry_forget(&node->registry, CLAIMS_AT_ONCE);
     size_t passes = 0;
     do {
         node->is_dirty = false;
@@ -286,6 +288,7 @@ uint64_t node_step(struct node *node, uint64_t now)
         packet_receive_own(node);
         node->is_dirty |= node->view_is_stale;
     } while (node->is_dirty && ++passes < PASSES_MAX);
+    node->is_dirty |= has_backlog || node->members.is_unsettled || node->registry.expired != NULL;
     return node->is_dirty ? now : node->next_step;
 }
 

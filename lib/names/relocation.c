@@ -3,7 +3,7 @@
 #include "lib/names/names.h"
 
 enum {
-    ASSIGNED_MAX = 2048,
+    ASSIGNED_MAX = 512,
     BACKOFF_DOUBLINGS_MAX = 6 /* from a twentieth of a lease to about three */
 };
 

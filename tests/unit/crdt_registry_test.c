@@ -151,11 +151,24 @@ static uint64_t head_stamp(const struct replica *replica, size_t name)
     return head == NULL ? 0 : head->fields.stamp;
 }
 
+static void bury(struct replica *replica, size_t owner)
+{
+    log_set_standing(&replica->logs[owner], OWNER_GONE);
+    while (registry_settle(&replica->registry, &replica->logs[owner], 2))
+        continue;
+}
+
+static void pass_tick(struct replica *replica)
+{
+    registry_tick(&replica->registry);
+    registry_forget(&replica->registry, SIZE_MAX);
+}
+
 static void learn_of_deaths(struct replica *replica, const struct history *history)
 {
     for (size_t i = 0; i < OWNERS; i++) {
         if (history->is_gone[i])
-            registry_set_standing(&replica->registry, &replica->logs[i], OWNER_GONE);
+            bury(replica, i);
     }
 }
 
@@ -313,15 +326,15 @@ Test(registry, a_stop_is_remembered_for_the_retention_and_then_costs_nothing)
     struct replica replica;
     open_replica(&replica);
     replay(&replica, &orphan);
-    registry_set_standing(&replica.registry, &replica.logs[0], OWNER_GONE);
+    bury(&replica, 0);
     for (int tick = 0; tick < 3 * RETENTION_TICKS; tick++)
-        registry_tick(&replica.registry);
+        pass_tick(&replica);
     cr_assert(claim_is_orphan(registry_head(&replica.registry, id_of(0))));
 
     replay(&replica, &stop);
     for (int tick = 0; tick < RETENTION_TICKS; tick++) {
         cr_assert_eq(head_stamp(&replica, 0), 9);
-        registry_tick(&replica.registry);
+        pass_tick(&replica);
     }
     cr_assert_eq(replica.registry.claim_count, 0);
     cr_assert_eq(replica.registry.forgotten_stamp, 9);
