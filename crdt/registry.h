@@ -76,8 +76,8 @@ bool registry_rewrite(struct registry *registry, struct claim *claim,
 void log_set_standing(struct log *log, enum owner_standing standing);
 bool registry_settle(struct registry *registry, struct log *log, size_t budget);
 
-/* Expires claims that ended RETENTION_TICKS ago. Ticks must be at least a lease apart, so that no
- * claim is forgotten while its backing still matters. */
+/* Expires claims that ended RETENTION_TICKS ago. A claim is kept for two ticks at least, so that
+ * with ticks a lease apart it outlasts its backing. */
 void registry_tick(struct registry *registry);
 bool registry_forget(struct registry *registry, size_t budget);
 

@@ -40,6 +40,25 @@ void era_note_synced(struct node *node)
     node->era.synced_at = node->now;
 }
 
+/* A node that was without a quorum must forget along with the others, or it would hand them a
+ * superseded claim whose superseder they no longer accept. What it has only just learned is left
+ * a lease at least. */
+static void make_up_missed_ticks(struct node *node)
+{
+    struct era *era = &node->era;
+    if (era->known.current <= era->at_last_tick + 1)
+        return;
+    const uint64_t missed =
+        min_u64(era->known.current - era->at_last_tick - 1, RETENTION_TICKS - 2);
+    era->at_last_tick = era->known.current - 1;
+    members_age(node, (uint8_t)missed);
+    for (uint64_t i = 0; i < missed; i++) {
+        registry_tick(&node->registry);
+        if (node->registry.expired != NULL)
+            era->known.forgot = era->known.current;
+    }
+}
+
 bool era_meet(struct node *node, const struct era_report *report)
 {
     struct era_report *known = &node->era.known;
@@ -48,8 +67,11 @@ bool era_meet(struct node *node, const struct era_report *report)
 
     known->current = max_u64(known->current, report->current);
     known->forgot = max_u64(known->forgot, report->forgot);
-    if (node->registry.claim_count == 0 || (is_leap && is_surely_fresh(node)))
+    if (node->registry.claim_count == 0 || (is_leap && is_surely_fresh(node))) {
         known->synced = known->current;
+        node->era.at_last_tick = is_leap ? known->current : node->era.at_last_tick;
+    }
+    make_up_missed_ticks(node);
     return !has_missed(report->synced, known->forgot) && !era_is_stale(node);
 }
 

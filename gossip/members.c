@@ -305,16 +305,26 @@ static void filter(struct node *node, bool (*should_drop)(struct node *node, str
 
 static bool has_faded(struct node *node, struct member *member)
 {
-    if (!member_is_present(member) && member->ticks_left > 0)
-        member->ticks_left--;
+
     if (!member_is_fading(member))
         return false;
     registry_abandon(&node->registry, &member->log);
     return list_is_empty(&member->log.claims);
 }
 
+void members_age(struct node *node, uint8_t ticks)
+{
+    for (size_t i = 0; i < node->members.count; i++) {
+        struct member *member = node->members.all[i];
+        if (!member_is_present(member))
+            member->ticks_left =
+                member->ticks_left > ticks ? (uint8_t)(member->ticks_left - ticks) : 0;
+    }
+}
+
 void members_tick(struct node *node)
 {
+    members_age(node, 1);
     filter(node, has_faded);
 }
 

@@ -151,6 +151,9 @@ void write_member(struct writer *writer, const struct member *member);
 /* Merges one record. With `spread`, what is new becomes a rumour. False if it was not merged. */
 bool members_merge(struct node *node, struct reader *reader, bool spread);
 
+/* Counts down the retention of absent members, and frees none. */
+void members_age(struct node *node, uint8_t ticks);
+
 /* One tick of retention: forgets members that have long been absent and own nothing. */
 void members_tick(struct node *node);
 

@@ -91,8 +91,10 @@ struct seat_table seats_first(struct charter charter, const struct address *foun
     size_t used = 0;
     for (size_t i = 0; i < count && used < SEATS_MAX; i++) {
         if (seats_at(&table, seat_bit(used) - 1, &founders[i]) == 0)
-            table.seats[used++] = (struct seat){founders[i], 1, SEAT_SEATED};
+            table.seats[used++] = (struct seat){.address = founders[i], .phase = SEAT_SEATED};
     }
+    for (size_t i = 0; i < used; i++)
+        table.seats[i].serial = used;
     if (used > 0)
         table.founding = seats_digest(&table);
     return table;
@@ -165,8 +167,8 @@ bool seats_merge(struct seat_table *into, const struct seat_table *from)
 /* The longer history wins, so that a node that founded alone does not unseat a whole cluster. */
 bool seats_prevail(const struct seat_table *a, const struct seat_table *b)
 {
-    const uint64_t history_a = highest_serial(a) + seat_count(used_seats(a));
-    const uint64_t history_b = highest_serial(b) + seat_count(used_seats(b));
+    const uint64_t history_a = highest_serial(a);
+    const uint64_t history_b = highest_serial(b);
     return history_a != history_b ? history_a > history_b : a->founding < b->founding;
 }
 

@@ -23,7 +23,7 @@ enum seat_phase {
 
 struct seat {
     struct address address;
-    uint64_t serial; /* the order of entering; founders share 1 and tie by address */
+    uint64_t serial; /* how many seats there had been, with it; founders tie by address */
     enum seat_phase phase;
 };
 

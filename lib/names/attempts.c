@@ -172,6 +172,9 @@ static void advance_spawn(struct name_call *call)
     } else if (claim_takes_name(head) && wants_singleton(call) &&
                (head->fields.traits & CLAIM_SINGLETON)) {
         name_call_take_result(call, BID_TAKEN, 0, (struct bytes){NULL, 0});
+    } else if ((call->strategy != COVEY_LOCAL || wants_singleton(call)) &&
+               placement_expects_candidate(node, role)) {
+        pause_call(call);
     } else {
         name_call_refuse_placement(call, role);
     }

@@ -107,3 +107,15 @@ const struct member *placement_next_oldest(const struct node *node, struct bytes
     }
     return next != NULL ? next : oldest;
 }
+
+bool placement_expects_candidate(const struct node *node, struct bytes role)
+{
+    for (size_t i = 0; i < node->members.count; i++) {
+        const struct member *member = node->members.all[i];
+        if (member_is_live(member) && member->profile.rank == 0 &&
+            (member->profile.flags & (MEMBER_HOSTS | MEMBER_DRAINING)) == MEMBER_HOSTS &&
+            roles_rotation(member, role) != ROTATIONS)
+            return true;
+    }
+    return false;
+}

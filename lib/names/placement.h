@@ -36,6 +36,9 @@ const struct member *placement_pick(const struct placement *placement, struct no
 const struct member *placement_next_oldest(const struct node *node, struct bytes role,
                                            const struct member *after);
 
+/* Whether a member that is still joining could host the role. */
+bool placement_expects_candidate(const struct node *node, struct bytes role);
+
 /* Counts a placement until ticket_return(). Without memory it goes uncounted, which costs balance
  * and nothing else. */
 struct ticket ticket_take(struct placement *placement, const struct member *member,
