@@ -78,7 +78,7 @@ static struct error describe_store_error(const struct cluster *cluster)
     (void)snprintf(words.text, sizeof words.text,
                    "the state file cannot be written (%s), so this node cannot take part in "
                    "changes of witnesses. Free or repair the disk",
-                   uv_strerror(cluster->store_error));
+                   io_error_text(cluster->store_error).text);
     return words;
 }
 
@@ -187,7 +187,7 @@ static covey_status open_transport(struct opening *opening)
     if (error == 0)
         return COVEY_OK;
     return fail(opening->error, status_of_io_error(error), "cannot listen on %s: %s%s",
-                address_text(&options.bind).text, uv_strerror(error), bind_advice(error));
+                address_text(&options.bind).text, io_error_text(error).text, bind_advice(error));
 }
 
 static covey_status open_state(struct opening *opening)
@@ -203,7 +203,7 @@ static covey_status open_state(struct opening *opening)
         return fail(opening->error, COVEY_REFUSED,
                     "the state directory %.300s is locked: another node is using it", path);
     return fail(opening->error, status_of_io_error(error),
-                "cannot use the state directory %.300s: %s", path, uv_strerror(error));
+                "cannot use the state directory %.300s: %s", path, io_error_text(error).text);
 }
 
 static covey_status open_directory(struct opening *opening)

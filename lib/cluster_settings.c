@@ -6,6 +6,7 @@
 #include <uv.h>
 
 #include "crdt/name.h"
+#include "lib/net/report.h"
 
 #define NAME_RULE "a letter or digit, then letters, digits, '-', '_' or '.'"
 
@@ -168,7 +169,7 @@ covey_status keys_load(struct keyring *keyring, const struct key_source *source,
                  "%s can be read or changed by other users; restrict it with chmod 600", origin);
     else if (failure != 0)
         status = fail(error, status_of_io_error(failure), "cannot read %s: %s", origin,
-                      uv_strerror(failure));
+                      io_error_text(failure).text);
     else
         status = parse_keys(keyring, source, writer_bytes(&text), origin, error);
     if (text.data != NULL)

@@ -3,9 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum {
-    LOG_LINE_SIZE = 1024
-};
+#include "lib/net/report.h"
 
 struct listener {
     struct list link;
@@ -178,16 +176,8 @@ void events_free(covey_system *system)
 
 void system_log(covey_system *system, covey_log_level level, const char *format, ...)
 {
-    if (system->logger.write == NULL)
-        return;
-    char line[LOG_LINE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(line, sizeof line, format, arguments);
+    report_line_from(&system->logger, level, format, arguments);
     va_end(arguments);
-    for (char *at = line; *at != '\0'; at++) {
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            *at = '?';
-    }
-    system->logger.write(system->logger.context, level, line);
 }

@@ -22,7 +22,10 @@ enum {
 /* For calls that give a negative result and set errno when they fail. */
 static int checked(int result)
 {
-    return result < 0 ? uv_translate_sys_error(errno) : result;
+    if (result >= 0)
+        return result;
+    return errno == EDQUOT ? UV_ENOSPC
+                           : uv_translate_sys_error(errno); /* libuv has no name for it */
 }
 
 static int read_all(int fd, struct writer *contents, size_t limit)
