@@ -33,12 +33,13 @@ struct bid_result {
 struct bid {
     enum bid_kind kind;
     struct name_id id;
-    struct bytes name;   /* not for a takeover */
-    uint64_t lineage;    /* not for a takeover */
-    uint64_t replaces;   /* a takeover's: the stamp of the orphan */
-    struct bytes recipe; /* a spawn's */
-    uint8_t traits;      /* a spawn's */
-    uint8_t rotation;    /* a spawn's: one more than the rotation that it advances, or 0 */
+    struct bytes name;      /* not for a takeover */
+    uint64_t lineage;       /* not for a takeover */
+    uint64_t replaces;      /* a takeover's: the stamp of the orphan */
+    struct bytes recipe;    /* a spawn's */
+    uint64_t retries_after; /* a spawn's: 0, or on a retry, just above the head that it first saw */
+    uint8_t traits;         /* a spawn's */
+    uint8_t rotation;       /* a spawn's: one more than the rotation that it advances, or 0 */
     void (*decided)(struct bid *bid, const struct bid_result *result);
 
     /* The node's. */

@@ -94,8 +94,15 @@ static enum verdict judge_spawn(const struct bid *bid, const struct claim *head,
 {
     if (head != NULL && head->fields.lineage == bid->lineage)
         return judge_retry(head, outcome);
-    if (head == NULL || !claim_takes_name(head))
+    if (head == NULL)
         return GO_ON;
+    if (!claim_takes_name(head)) {
+        /* An earlier attempt may have run and been stopped, under a head that has since replaced
+         * it. */
+        *outcome = BID_STOPPED;
+        return bid->retries_after != 0 && head->fields.stamp >= bid->retries_after ? GIVE_UP
+                                                                                   : GO_ON;
+    }
     /* A constructor that is under way here may yet fail and free the name. */
     const struct tenure *holder = head->tenure;
     if (holder != NULL && holder->is_spawn)

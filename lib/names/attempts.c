@@ -133,6 +133,10 @@ static void attempt(struct name_call *call, const struct member *target)
 {
     struct directory *directory = call->directory;
     struct calls *calls = &directory->calls;
+    const struct claim *head = registry_head(&directory->node.registry, call->bid.id);
+    call->bid.retries_after = call->first_head;
+    if (call->first_head == 0)
+        call->first_head = head == NULL ? 1 : head->fields.stamp + 1;
     call->target = target->address;
     call->ticket = call->kind == NAME_CALL_SPAWN
                        ? ticket_take(&directory->placement, target, call->bid.rotation)

@@ -31,6 +31,7 @@ struct name_call {
     enum bid_outcome outcome;
     char *message;
     uint64_t patient_until; /* for a singleton that is between owners */
+    uint64_t first_head;    /* one above the head's stamp at the first attempt, or 0 before that */
     uint64_t sent_at;
     struct ticket ticket;
     struct address target;

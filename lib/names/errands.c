@@ -79,6 +79,7 @@ void packet_add_errand(struct node *node, const struct errand_header *header, co
     write_u8(writer, bid->kind == BID_STOP ? 1 : 0);
     write_blob(writer, bid->name);
     write_u64(writer, bid->lineage);
+    write_varint(writer, bid->retries_after);
     write_u8(writer, bid->traits);
     write_u8(writer, bid->rotation);
     write_blob(writer, bid->recipe);
@@ -94,6 +95,7 @@ static struct errand_header read_errand(struct reader *body, struct bid *bid)
     *bid = (struct bid){.kind = read_bounded(body, 1) == 1 ? BID_STOP : BID_SPAWN};
     bid->name = read_blob(body, NAME_SIZE_MAX);
     bid->lineage = read_u64(body);
+    bid->retries_after = read_varint(body);
     bid->traits = read_u8(body);
     bid->rotation = (uint8_t)read_bounded(body, ROTATIONS);
     bid->recipe = read_blob(body, RECIPE_SIZE_MAX);
