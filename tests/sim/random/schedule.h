@@ -6,6 +6,10 @@
 
 #define SCARCE_ROLE "gpu"
 
+enum {
+    FOUNDERS_MAX = 5
+};
+
 enum fault {
     FAULT_HEAL,
     FAULT_SPLIT,
@@ -69,13 +73,40 @@ struct schedule {
     bool ambush_is_set;
 };
 
+struct family {
+    const char *name;
+    uint8_t odds;
+    void (*play)(struct schedule *schedule, size_t nodes);
+};
+
 /* Draws a family of schedules and plays one of them. `nodes` may be 0, to draw that too. */
 void schedule_play(struct sim *sim, size_t nodes);
 
-/* An index, drawn by `odds`. */
+/* ---- The parts that families are made of ---- */
+
+/* An index, drawn by `odds`; `count` if they are all 0. */
 size_t schedule_draw(struct schedule *schedule, const uint8_t *odds, size_t count);
 struct name *schedule_pick_name(struct schedule *schedule);
 
+/* A schedule that lacks some kinds of step digs deeper into the rest. The first kind is kept. */
+void schedule_thin_out(struct world *world, uint8_t *odds, size_t count);
+
+size_t schedule_draw_founders(struct schedule *schedule, size_t nodes);
+void schedule_draw_nodes(struct schedule *schedule, size_t count, size_t founders);
+
+/* Starts the first `count` nodes. It mostly waits for them to form a cluster, but sometimes lets
+ * the faults hit the founding. */
+void schedule_boot(struct schedule *schedule, size_t count);
+
+/* Start and end the faults and the workload; schedule_run() does both, some leases apart. */
+void schedule_begin(struct schedule *schedule);
+void schedule_halt(struct schedule *schedule);
+void schedule_run(struct schedule *schedule);
+
+/* Repairs everything, and requires a converged cluster that works. */
+void schedule_conclude(struct schedule *schedule);
+
+const struct family *families_draw(struct schedule *schedule);
 void faults_begin(struct schedule *schedule);
 void workload_begin(struct schedule *schedule);
 
