@@ -1,4 +1,6 @@
-add_library(covey_criterion OBJECT support/runner_leaks.c)
+option(COVEY_FORKING_RUNNER "Run the suites where Criterion cannot: see forking_runner.c" OFF)
+add_library(covey_criterion OBJECT
+    support/$<IF:$<BOOL:${COVEY_FORKING_RUNNER}>,forking_runner.c,runner_leaks.c>)
 target_link_libraries(covey_criterion PUBLIC PkgConfig::CRITERION covey_warnings)
 
 # covey_add_suite(NAME SOURCES file... LIBRARIES target... [JOBS n] [LABELS label...])

@@ -15,7 +15,3 @@ endif()
 # Its test passes and leaks. .ci/run requires that the sanitized build fails it.
 add_executable(leak_canary EXCLUDE_FROM_ALL leak_canary.c)
 target_link_libraries(leak_canary PRIVATE covey_criterion)
-
-# Built with everything else to keep it compiling; cross.sh builds it for ARM.
-add_library(forking_runner OBJECT forking_runner.c)
-target_link_libraries(forking_runner PRIVATE PkgConfig::CRITERION covey_warnings)

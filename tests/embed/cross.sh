@@ -24,16 +24,12 @@ fetch_libraries() {
     done
 }
 
-# See forking_runner.c.
+# The headers alone: COVEY_FORKING_RUNNER replaces the library.
 provide_criterion() {
-    local triple=$1 sysroot=$2 libdir=$2/usr/lib/$1
+    local triple=$1 sysroot=$2
     cp -r /usr/include/criterion "$sysroot/usr/include"
-    "$triple-gcc" -D_GNU_SOURCE -I"$sysroot/usr/include" -c "$here/forking_runner.c" \
-        -o "$sysroot/runner.o"
-    "$triple-ar" rcs "$libdir/libcriterion.a" "$sysroot/runner.o"
-    printf '%s\n' 'Name: criterion' 'Description: stand-in' 'Version: 2.4' \
-        'Cflags: -I/usr/include' "Libs: -L/usr/lib/$triple -lcriterion" \
-        >"$libdir/pkgconfig/criterion.pc"
+    printf '%s\n' 'Name: criterion' 'Description: headers' 'Version: 2.4' 'Cflags: -I/usr/include' \
+        >"$sysroot/usr/lib/$triple/pkgconfig/criterion.pc"
 }
 
 nodes=("$native/examples/sensor_site")
@@ -47,7 +43,7 @@ for target in arm64:aarch64-linux-gnu armhf:arm-linux-gnueabihf; do
     provide_criterion "$triple" "$sysroot"
     (
         export PKG_CONFIG_LIBDIR=$sysroot/usr/lib/$triple/pkgconfig PKG_CONFIG_SYSROOT_DIR=$sysroot
-        cmake -S "$here/../.." -B "$build" -DCMAKE_SYSTEM_NAME=Linux \
+        cmake -S "$here/../.." -B "$build" -DCMAKE_SYSTEM_NAME=Linux -DCOVEY_FORKING_RUNNER=ON \
             -DCMAKE_C_COMPILER="$triple-gcc" -DCMAKE_CROSSCOMPILING_EMULATOR="${emulator// /;}"
         cmake --build "$build" --parallel "$(nproc)" \
             --target covey_shared covey sensor_site covey_unit_suites

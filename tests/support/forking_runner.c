@@ -1,8 +1,9 @@
-/* Runs Criterion tests under qemu-user, in place of Criterion's own library. Debian has none for
- * armhf, and it starts each test with exec, which leaves the emulator. This one only forks.
+/* Runs Criterion tests in place of Criterion's own library, by fork alone. That library starts
+ * each test with exec, which leaves qemu-user; it maps memory where ThreadSanitizer allows none;
+ * and Debian does not build it for armhf.
  *
  * It supports Test and TestSuite with .init, .fini, .timeout and .disabled, and the assertions of
- * <criterion/criterion.h>. A suite that uses more fails to link. */
+ * <criterion/criterion.h>. */
 #include <criterion/criterion.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-    EMULATION_SLOWDOWN = 10,
+    SLOWDOWN = 10,
     EXIT_SKIPPED = 77
 };
 
@@ -117,7 +118,7 @@ static bool run(const struct criterion_test *test)
     pid_t child = fork();
     if (child == 0) {
         double timeout_s = test_data->timeout > 0 ? test_data->timeout : suite_data->timeout;
-        alarm((unsigned)(timeout_s * EMULATION_SLOWDOWN));
+        alarm((unsigned)(timeout_s * SLOWDOWN));
         test->test();
         exit(failed ? EXIT_FAILURE : EXIT_SUCCESS);
     }
