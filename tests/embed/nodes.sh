@@ -6,9 +6,10 @@ work=$(mktemp -d)
 declare -A address pid
 
 finish() {
-    local status=$?
-    kill -KILL "${pid[@]}" 2>/dev/null || true
-    wait 2>/dev/null
+    local status=$? node
+    for node in "${!pid[@]}"; do
+        crash "$node"
+    done
     ((status == 0)) || tail -n 15 "$work"/*.log >&2
     rm -rf "$work"
 }
@@ -39,8 +40,7 @@ start() {
 }
 
 crash() {
-    kill -KILL "${pid[$1]}"
-    wait "${pid[$1]}" 2>/dev/null || true
+    { kill -KILL "${pid[$1]}" && wait "${pid[$1]}"; } 2>/dev/null || true
     unset "pid[$1]"
 }
 
