@@ -45,8 +45,6 @@ void actor_log_failure(const covey_actor *actor, const char *hook, const char *c
 static bool take_restart(covey_actor *actor)
 {
     struct extras *extras = actor->extras;
-    if (extras == NULL)
-        return false;
     const covey_supervisor *supervisor = &extras->supervisor;
     const uint64_t now = io_now(actor->system->io);
     const uint64_t window = or_default(supervisor->window_ms, DEFAULT_WINDOW_MS) * MILLISECOND;
@@ -56,6 +54,14 @@ static bool take_restart(covey_actor *actor)
     }
     return extras->restarts++ < or_default(supervisor->max_restarts, DEFAULT_MAX_RESTARTS) ||
            (actor->has_name && actor->named->singleton);
+}
+
+/* Without memory to count restarts in, an actor that can move is left to another member. */
+static covey_stop_reason restart_or_not(covey_actor *actor)
+{
+    if (actor->extras != NULL)
+        return take_restart(actor) ? COVEY_STOP_RESTARTING : COVEY_STOP_FAILED;
+    return actor->has_name && actor->named->relocatable ? COVEY_STOP_RELEASED : COVEY_STOP_FAILED;
 }
 
 static void escalate(const covey_actor *child)
@@ -79,8 +85,8 @@ void supervisor_apply(covey_actor *actor)
     }
     if (supervisor->directive == COVEY_ESCALATE)
         escalate(actor);
-    const bool restart = supervisor->directive == COVEY_RESTART && take_restart(actor);
-    actor_stop(actor, restart ? COVEY_STOP_RESTARTING : COVEY_STOP_FAILED);
+    actor_stop(actor,
+               supervisor->directive == COVEY_RESTART ? restart_or_not(actor) : COVEY_STOP_FAILED);
 }
 
 static void end_backoff(covey_system *system, struct alarm *alarm)

@@ -34,6 +34,3 @@ endforeach()
 set_tests_properties(sim.a_thousand_nodes_form_in_10_s_and_hear_of_a_claim_in_2
     sim.an_hour_of_10_percent_loss_evicts_nobody sim.memory_is_bounded_over_a_thousand_restarts
     PROPERTIES LABELS long)
-
-set_tests_properties(sim.a_thousand_nodes_form_in_10_s_and_hear_of_a_claim_in_2
-    PROPERTIES LABELS long)

@@ -212,6 +212,8 @@ void settle_ask(struct node *caller, struct name *name)
     struct sim *sim = caller->sim;
     for (unsigned attempt = 1; call_await(call_ask(caller, name, ORDER_NOTHING)) != COVEY_OK;
          attempt++) {
+        if (name->stop_in_doubt && name_instance(name) == NULL)
+            return; /* a stop that had timed out took effect after all */
         if (attempt == ASK_ATTEMPTS)
             world_fail(&sim->world, "%s does not answer %s", name->text, caller->host->name);
         sim_run_for(sim, attempt * LEASE / 2);

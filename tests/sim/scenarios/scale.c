@@ -126,13 +126,13 @@ static void work_through_a_name(struct sim *sim, const char *text, const struct 
     EACH_NODE(node, sim)
         call_spawn_on(node, name, traits, COVEY_ROUND_ROBIN);
     settle_converge(sim, SETTLING_TIME);
+    call_tell(sim->nodes, name, ORDER_FAIL);
+    sim_run_for(sim, LEASE / 10);
     EACH_NODE(node, sim) {
         call_resolve(node, name);
         call_tell_bulk(node, name, 2000);
         call_ask(node, name, ORDER_SAVE);
     }
-    sim_run_for(sim, LEASE / 10);
-    call_tell(sim->nodes, name, ORDER_FAIL);
     sim_run_for(sim, LEASE / 10);
     settle_converge(sim, SETTLING_TIME);
 }
