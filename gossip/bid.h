@@ -17,7 +17,7 @@ enum bid_outcome {
     BID_DONE,      /* the lineage runs, or for a stop, a quorum knows that it has ended */
     BID_TAKEN,     /* by another lineage; or the orphan is one no more */
     BID_FAILED,    /* the build failed, and has been undone */
-    BID_STOPPED,   /* the actor ended before the spawn was answered */
+    BID_STOPPED,   /* the actor may have run, and has ended */
     BID_ELSEWHERE, /* this node cannot do it now; another may */
     BID_NO_ROOM,
     BID_NO_MEMORY
@@ -47,7 +47,7 @@ struct bid {
     struct list link;
     struct fresh_read read;
     bool has_read;
-    bool was_built; /* in any attempt so far */
+    bool has_held; /* the name, in any attempt so far */
 };
 
 /* `decided` runs in a later step. False if memory ran out. */

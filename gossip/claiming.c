@@ -80,34 +80,30 @@ static enum verdict judge_retry(const struct claim *head, enum bid_outcome *outc
     return GIVE_UP;
 }
 
-/* Then its constructor may have run, which a loser's never does. */
-static bool has_held_name(const struct bid *bid)
+/* Whether a claim has come and gone since the bid's first attempt, whose outcome is unknown. It may
+ * have been that attempt's, so the bid can neither run again nor be told that it never did. */
+static bool may_have_run(const struct bid *bid, const struct claim *head)
 {
-    const struct claim *claim = registry_first(&bid->tenure->node->registry, bid->id);
-    while (claim != NULL && claim->fields.lineage != bid->lineage)
-        claim = registry_next(claim);
-    return claim != NULL || bid->was_built;
+    const uint64_t last_ended = claim_takes_name(head) ? head->fields.after : head->fields.stamp;
+    return bid->retries_after != 0 && last_ended >= bid->retries_after;
 }
 
 static enum verdict judge_spawn(const struct bid *bid, const struct claim *head,
                                 enum bid_outcome *outcome)
 {
-    if (head != NULL && head->fields.lineage == bid->lineage)
-        return judge_retry(head, outcome);
     if (head == NULL)
         return GO_ON;
-    if (!claim_takes_name(head)) {
-        /* An earlier attempt may have run and been stopped, under a head that has since replaced
-         * it. */
-        *outcome = BID_STOPPED;
-        return bid->retries_after != 0 && head->fields.stamp >= bid->retries_after ? GIVE_UP
-                                                                                   : GO_ON;
-    }
+    if (head->fields.lineage == bid->lineage)
+        return judge_retry(head, outcome);
+    const bool is_shared =
+        claim_takes_name(head) && (head->fields.traits & bid->traits & CLAIM_SINGLETON) != 0;
+    *outcome = may_have_run(bid, head) && !is_shared ? BID_STOPPED : BID_TAKEN;
+    if (!claim_takes_name(head))
+        return *outcome == BID_STOPPED ? GIVE_UP : GO_ON;
     /* A constructor that is under way here may yet fail and free the name. */
     const struct tenure *holder = head->tenure;
     if (holder != NULL && holder->is_spawn)
         return WAIT;
-    *outcome = has_held_name(bid) ? BID_STOPPED : BID_TAKEN;
     return bid->has_read ? GIVE_UP : READ_FIRST;
 }
 
@@ -283,7 +279,7 @@ static bool hold(struct tenure *tenure, const struct claim *rivals, const struct
 {
     struct node *node = tenure->node;
     struct claim *claim = tenure->claim;
-    const struct bid *bid = leading_bid(tenure);
+    struct bid *bid = leading_bid(tenure);
     const bool is_stop = bid != NULL && bid->kind == BID_STOP;
     const uint64_t after = superseded_stamp(claim, rivals, is_stop);
     if (is_stop) {
@@ -303,6 +299,8 @@ static bool hold(struct tenure *tenure, const struct claim *rivals, const struct
     tenure->phase = PHASE_CONFIRMING;
     if (tenure->previous != NULL)
         tenure_close_claim(node, &tenure->previous, CLAIM_STOPPED);
+    if (bid != NULL)
+        bid->has_held = true;
     if (bid != NULL && bid->rotation != 0)
         node->self->rotation.turns[bid->rotation - 1]++;
     return true;

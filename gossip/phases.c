@@ -159,8 +159,7 @@ static bool has_lingering_twin(const struct tenure *tenure, const struct list *u
 static void build(struct tenure *tenure)
 {
     struct bid *bid = list_is_empty(&tenure->bids) ? NULL : bid_at(tenure->bids.next);
-    if (bid != NULL)
-        bid->was_built = true;
+
     tenure->phase = PHASE_STARTING;
     tenure->is_known = true;
     tenure->node->host.build(tenure->node->host.context, tenure, tenure->claim, bid);

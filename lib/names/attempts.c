@@ -134,7 +134,7 @@ static void attempt(struct name_call *call, const struct member *target)
     struct directory *directory = call->directory;
     struct calls *calls = &directory->calls;
     const struct claim *head = registry_head(&directory->node.registry, call->bid.id);
-    call->bid.retries_after = call->first_head;
+    call->bid.retries_after = call->has_sent_errand || call->bid.has_held ? call->first_head : 0;
     if (call->first_head == 0)
         call->first_head = head == NULL ? 1 : head->fields.stamp + 1;
     call->target = target->address;
@@ -142,6 +142,7 @@ static void attempt(struct name_call *call, const struct member *target)
                        ? ticket_take(&directory->placement, target, call->bid.rotation)
                        : (struct ticket){.member = member_id(target)};
     if (target != directory->node.self) {
+        call->has_sent_errand = true;
         table_insert(&calls->by_number, &call->by_number, ++calls->last_number);
         list_append(&calls->errands, &call->in_errands);
         list_move(&calls->unsent, &call->link);

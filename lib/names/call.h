@@ -26,6 +26,7 @@ struct name_call {
     covey_strategy strategy;
     bool is_admitted;
     bool wants_read; /* before anything else */
+    bool has_sent_errand;
     bool has_result;
     uint8_t code;
     enum bid_outcome outcome;

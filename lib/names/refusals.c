@@ -61,7 +61,9 @@ covey_status explain_result(const struct name_call *call, struct error *error)
     case BID_FAILED:
         return explain_failure(call, error);
     case BID_STOPPED:
-        return fail(error, COVEY_CANCELLED, "'%s' ended before this spawn had returned", name.text);
+        return fail(error, COVEY_CANCELLED,
+                    "'%s' was stopped, or lost with its node, before this spawn had returned",
+                    name.text);
     case BID_NO_ROOM:
         return fail(error, COVEY_LIMIT_REACHED,
                     "the cluster is at its limit of names (limits.names), which also bounds how "
