@@ -9,7 +9,8 @@ enum {
 
     PULL_SMALL = 1,
     PULLED_MORE = 1,
-    PULLED_SERVING = 2
+    PULLED_SERVING = 2,
+    PULLED_HAS_PAST = 4
 };
 
 /* ---- Summaries ---- */
@@ -51,6 +52,12 @@ void sync_note_gap(struct node *node, const struct member *peer)
     /* A witness hears mostly from witnesses. Staying with the first gives others their turn. */
     if (may_pull_from(node, peer) && (node->sync.wanted == 0 || node_seats_of(node, peer) == 0))
         node->sync.wanted = member_id(peer);
+}
+
+/* Whether there is any sign that the cluster was running before this node started. */
+static bool has_past(const struct node *node)
+{
+    return node->boot_ceiling != 0 || node->era.known.current > 1 || node->sync.has_heard_of_past;
 }
 
 /* ---- Answering a pull ---- */
@@ -111,8 +118,9 @@ void sync_on_pull(struct node *node, const struct inbound *inbound, struct reade
     const bool complete = add_missing_logs(node, inbound->sender, is_small);
     const size_t mark = section_begin(writer, SECTION_PULLED);
     write_varint(writer, number);
-    write_u8(writer, (uint8_t)((complete ? 0 : PULLED_MORE) |
-                               (node->sync.is_serving ? PULLED_SERVING : 0)));
+    write_u8(writer,
+             (uint8_t)((complete ? 0 : PULLED_MORE) | (node->sync.is_serving ? PULLED_SERVING : 0) |
+                       (has_past(node) ? PULLED_HAS_PAST : 0)));
     write_u64(writer, clock_read(&node->clock, node->now));
     section_end(writer, mark);
     packet_send(node, &inbound->sender->address);
@@ -191,6 +199,7 @@ void sync_on_pulled(struct node *node, const struct inbound *inbound, struct rea
     if (body->failed || pull->peer != member_id(inbound->sender) || number < pull->first_number ||
         inbound->is_incomplete)
         return;
+    node->sync.has_heard_of_past |= (flags & PULLED_HAS_PAST) != 0;
     const bool has_advanced = node->sync.advances != pull->advances;
     if ((flags & PULLED_MORE) != 0) {
         if (!has_advanced)
@@ -303,7 +312,7 @@ static void step_boot(struct node *node, seat_set others)
     node->is_dirty = true;
     rounds_canvass(node);
     /* A quorum of witnesses that kept running has, between them, all that was ever acknowledged. */
-    if (is_witness && (node->table.founded || node->table.charter.diskless) &&
+    if (is_witness && ((node->table.founded && has_past(node)) || node->table.charter.diskless) &&
         !electorate_is_quorum(&node->electorate, sync->intact))
         node->findings.doubtful_restarts++;
 }

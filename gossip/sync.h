@@ -30,6 +30,7 @@ struct sync {
     seat_set visited; /* pulled from since the boot wait ended */
     seat_set intact;  /* pulled from under the present table, while they were serving */
     bool is_serving;  /* past the boot wait and its catch-up: it may answer rounds */
+    bool has_heard_of_past;
     bool is_informed; /* has pulled from a serving witness since it first had a quorum */
 };
 
