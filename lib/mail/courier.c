@@ -9,7 +9,7 @@
 #include "lib/system/events.h"
 
 enum {
-    BATCH_BYTES_MAX = 64 * 1024,
+    BATCH_BYTES_MAX = 128 * 1024,
     AWAITED_MAX = 64 /* lets the peer start on these while the rest are being written */
 };
 

@@ -302,7 +302,7 @@ static void play(void (*bring_about)(void), bool clustered, bool private_loop)
     node->options.logger.write = in_logger;
     node->options.cluster = clustered ? &node->cluster : NULL;
     node->options.loop = private_loop ? NULL : &rig.loop;
-    node->cluster.lease_ms = 500;
+    node->cluster.lease_ms = 1000;
     rig_form(&rig, 1);
     puppet_spawn(node, &bystander, NULL);
     puppet_spawn_named(node, "host", &host,

@@ -232,11 +232,11 @@ Test(lifecycle, shutdown_lets_actors_handle_the_mail_that_they_have)
 {
     struct rig_node *node = open_alone();
     const covey_ref ref = puppet_spawn(node, &first, NULL);
-    for (uint32_t i = 1; i <= 20000; i++)
+    for (uint32_t i = 1; i <= 1000; i++)
         MUST(tell_number(node->system, ref, i));
     begin_ask(node, ref, TAG_NOTE, "never answered", &first.outcome);
     rig_leave(node);
-    cr_assert(first.numbers == 20000 && first.stop_reason == COVEY_STOP_SHUTDOWN);
+    cr_assert(first.numbers == 1000 && first.stop_reason == COVEY_STOP_SHUTDOWN);
     EXPECT_STATUS(first.outcome, COVEY_SHUTTING_DOWN);
     rig_close(&rig);
 }

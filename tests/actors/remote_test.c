@@ -1,5 +1,6 @@
 /* Mail, watches and checkpoints while nodes lag, freeze, crash and leave. */
 #include <string.h>
+#include <sys/socket.h>
 
 #include "tests/actors/puppet.h"
 
@@ -159,6 +160,35 @@ static void watch_from_home(struct puppet *watcher, covey_ref ref)
     watcher->next = ref;
     watcher->on_start = watch_next;
     puppet_spawn(home, watcher, NULL);
+}
+
+/* Every TCP connection of this process is between two of the rig's nodes. */
+static void cut_every_link(void)
+{
+    for (int fd = 0; fd < 256; fd++) {
+        struct sockaddr peer = {0};
+        socklen_t size = sizeof peer;
+        if (getpeername(fd, &peer, &size) == 0 && peer.sa_family == AF_INET)
+            shutdown(fd, SHUT_RDWR);
+    }
+}
+
+Test(remote, a_broken_link_raises_no_signal_repeats_no_mail_and_ends_no_watch)
+{
+    open_cluster(2);
+    watch_from_home(&other, puppet_spawn_named(host, "sink", &target, NULL));
+    for (size_t cuts = 1; cuts <= 3; cuts++) {
+        EXPECT_OK(rig_ask(home, target.ref, TAG_ECHO, ""));
+        send_some(5000);
+        cut_every_link();
+        RIG_UNTIL(&rig, rig_count_events(home, COVEY_EVENT_MAIL_MAY_BE_LOST, NULL) == cuts);
+        send_some(1);
+        RIG_UNTIL(&rig, target.last_number == sent);
+    }
+    cr_assert(other.terminations == 0);
+    EXPECT_OK(rig_stop(host, target.ref));
+    RIG_UNTIL(&rig, other.terminations == 1);
+    rig_close(&rig);
 }
 
 Test(remote, a_frozen_host_is_given_up_and_handles_nothing_on_waking)
