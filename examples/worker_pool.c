@@ -44,6 +44,8 @@ static covey_status count_primes(covey_job *job, const covey_payload *input)
 /* The job's output, or its failure, goes straight to the asker, on whichever node that is. */
 static covey_status take_job(covey_actor *self, const covey_message *message)
 {
+    if (!message->wants_reply)
+        return COVEY_OK;
     covey_payload job = {.data = message->data, .size = message->size};
     return covey_pipe_to(covey_system_of(self), covey_defer_reply(self), count_primes, &job);
 }

@@ -54,24 +54,28 @@ void actors_recheck_leases(covey_system *system)
     }
 }
 
-static void fail_handler(covey_actor *actor, covey_status status)
+/* `asker` is the message's reply handle, or nobody. */
+static void fail_handler(covey_actor *actor, covey_status status, covey_ref asker)
 {
     covey_system *system = actor->system;
+    if (status == COVEY_LATER)
+        status = covey_fail(actor, "receive cannot finish later; use covey_defer_reply()");
     const char *cause = hook_failure_text(system, status);
-    if (!ref_is_nobody(system->reply))
-        mail_refuse_reply(system, system->reply, status, cause);
+    if (!ref_is_nobody(asker) && (system->reply_deferred || !ref_is_nobody(system->reply)))
+        mail_refuse_reply(system, asker, status, cause);
     actor_record_failure(actor, status, cause);
     actor_log_failure(actor, "receive", actor_failure(actor));
     supervisor_apply(actor);
 }
 
-static inline void receive(covey_system *system, covey_actor *actor, const covey_message *message)
+static inline void receive(covey_system *system, covey_actor *actor, const covey_message *message,
+                           covey_ref asker)
 {
     system->mail = message;
     const covey_status status = actor->class->receive(actor, message);
     system->mail = NULL;
-    if (status != COVEY_OK && status != COVEY_LATER)
-        fail_handler(actor, status);
+    if (status != COVEY_OK)
+        fail_handler(actor, status, asker);
 }
 
 /* A tick or a notice is void if its timer or watch has been cancelled since it was queued. */
@@ -98,7 +102,7 @@ static inline void handle_tell(covey_system *system, covey_actor *actor,
                                    .data = envelope + 1,
                                    .size = envelope->size,
                                    .sender = envelope->sender};
-    receive(system, actor, &message);
+    receive(system, actor, &message, NOBODY);
     if (envelope->flags & LETTER_REMOTE)
         note_handled(system, actor, envelope->note, envelope->size);
     letters_pop(&actor->mailbox, &system->chunks, &(struct letter){.size = envelope->size});
@@ -115,8 +119,9 @@ static bool handle_any(covey_system *system, covey_actor *actor)
     if (message.wants_reply)
         system->reply = letter.reply;
     if (counts)
-        receive(system, actor, &message);
+        receive(system, actor, &message, system->reply);
     system->reply = NOBODY;
+    system->reply_deferred = false;
     if (letter.flags & LETTER_REMOTE)
         note_handled(system, actor, letter.note, letter.size);
     letters_pop(&actor->mailbox, &system->chunks, &letter);
@@ -177,7 +182,7 @@ static void handle_mail(covey_system *system, covey_actor *actor)
     system->counters.handled += handled;
     if (actor->extras != NULL)
         note_activity(actor, handled);
-    if (actor->congested && handled != 0)
+    if (actor->congested && (handled != 0 || actor->mailbox.length == 0))
         mailbox_note_progress(actor);
     if (actor->mailbox.length != 0 && actor->holds == 0 && actor_may_serve(actor))
         actor_schedule(actor);
@@ -199,8 +204,11 @@ static void run_actor(covey_system *system, covey_actor *actor)
 {
     system->current = actor;
     system->sender = actor_ref(actor);
-    if (actor->named != NULL)
+    if (actor->named != NULL) {
         system->clock = io_now_coarse(system->io);
+        /* A child can get its turn before its parent has passed on the news. */
+        actor->attention |= actor->suspended != actor->named->suspended;
+    }
     if (actor->extras != NULL && !list_is_empty(&actor->extras->due_calls))
         run_callbacks(system, actor);
     if ((actor->attention || actor->phase != PHASE_RUNNING) && !lifecycle_advance(actor))

@@ -154,7 +154,7 @@ static void end_grace(covey_system *system, struct alarm *alarm)
 static void grant_grace(covey_actor *actor, uint64_t grace)
 {
     covey_system *system = actor->system;
-    if (actor->extras != NULL)
+    if (actor_extras(actor) != NULL)
         system_set_alarm(system, &actor->extras->alarm, io_now(system->io) + grace, end_grace);
 }
 
@@ -272,6 +272,14 @@ static bool step_new(covey_actor *actor)
     return true;
 }
 
+/* Whether the directory, not the supervisor, decides what follows a failed pre_start. */
+static bool is_for_the_directory(const covey_actor *actor)
+{
+    const struct named *named = actor->named;
+    return actor->has_name && named->tenure != NULL &&
+           (named->halted || named->relocatable || !actor->restarted);
+}
+
 static bool step_starting(covey_actor *actor)
 {
     if (!actor->finished && actor->stopping)
@@ -286,7 +294,7 @@ static bool step_starting(covey_actor *actor)
     }
     actor->start_failed = true;
     actor_log_failure(actor, "pre_start", actor_failure(actor));
-    if (actor->has_name && actor->named->tenure != NULL)
+    if (is_for_the_directory(actor))
         actor_stop(actor, actor->named->halted ? actor->stop_reason : COVEY_STOP_RELEASED);
     else if (actor->restarted || actor_parent(actor) != NULL)
         supervisor_apply(actor);
@@ -366,6 +374,8 @@ static bool step_orphaning(covey_actor *actor)
     if (actor->extras != NULL && !list_is_empty(&actor->extras->children))
         return false;
     calls_cancel_owned(actor, has_lease(actor));
+    if (actor->lapsed)
+        actor_alert(actor); /* from here on it waits for no lease */
     begin_hook(actor, PHASE_STOPPING);
     if (actor->constructed && actor->class->post_stop != NULL)
         end_hook(actor, actor->class->post_stop(actor, actor->stop_reason));

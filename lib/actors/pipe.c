@@ -1,5 +1,6 @@
 /* Blocking work on the thread pool, whose result comes back as mail. */
 #include "lib/mail/send.h"
+#include "lib/system/call.h"
 
 struct covey_job {
     covey_system *system; /* the pool's thread reads only its heap and limits */
@@ -91,7 +92,8 @@ static covey_status check_job(covey_system *system, covey_ref target, covey_work
         return fail(&system->error, COVEY_LIMIT_REACHED,
                     "this node has reached its limit of %u piped jobs (limits.calls)",
                     system->limits.calls);
-    return check_payload(system, input->tag, input->data, input->size);
+    const covey_status status = check_payload(system, input->tag, input->data, input->size);
+    return status != COVEY_OK ? status : mail_check_room(system, target);
 }
 
 covey_status covey_pipe_to(covey_system *system, covey_ref target, covey_work *work,
@@ -118,4 +120,17 @@ covey_status covey_pipe_to(covey_system *system, covey_ref target, covey_work *w
     }
     system->jobs++;
     return COVEY_OK;
+}
+
+covey_status covey_offload(covey_system *system, covey_work *work, const covey_payload *input,
+                           covey_callback *done, void *context)
+{
+    struct call *call = NULL;
+    covey_status status = call_open(system, system->current, CALL_PLAIN, done, context, &call);
+    if (call == NULL)
+        return status;
+    status = covey_pipe_to(system, ref_to_reply(system->id, call->id), work, input);
+    if (status != COVEY_OK)
+        call_discard(system, call);
+    return status;
 }

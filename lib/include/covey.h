@@ -185,7 +185,8 @@ typedef struct covey_start {
 } covey_start;
 
 /* Only `name` and `receive` are required. A hook fails by returning an error, best through
- * covey_fail(). post_stop runs once for each instance whose pre_start succeeded. */
+ * covey_fail(). That includes passing on what a call returned: after `return covey_tell(...)`, a
+ * full mailbox means a restart. post_stop runs once for each instance whose pre_start succeeded. */
 typedef struct covey_class {
     const char *name;
     size_t state_size; /* bytes behind covey_state(), zeroed for each instance */
@@ -322,7 +323,8 @@ int covey_poll_timeout_ms(covey_system *system);
 bool covey_poll(covey_system *system);
 
 /* Leaves the cluster gracefully, stops every actor and closes every handle; then `done` runs.
- * Relocatable actors and their mail move to other members. A second call: SHUTTING_DOWN. */
+ * Relocatable actors and their mail move to other members. A second call: SHUTTING_DOWN; `done`
+ * gets that if covey_destroy() cuts it short. */
 covey_status covey_shutdown(covey_system *system, covey_callback *done, void *context);
 
 /* Frees the system. If it has not shut down, its actors are stopped without waiting, its pending
@@ -375,9 +377,10 @@ typedef enum covey_strategy {
  * covey_spawn() claims the name across the cluster, then builds the actor here. Of callers racing
  * for a name one wins; the others get ALREADY_EXISTS and their constructors never run. `done` gets
  * a routed handle once pre_start has succeeded. After TIMEOUT, or NO_QUORUM or NOT_READY by
- * callback, the actor may exist. CANCELLED means that it ended before the spawn had returned.
- * Returns: INVALID_NAME, NOT_REGISTERED, TOO_LARGE, NOT_READY, NO_QUORUM, LIMIT_REACHED.
- * By callback: ALREADY_EXISTS, NO_CANDIDATE, NO_QUORUM, TIMEOUT, or the error of pre_start. */
+ * callback, the actor may exist. CANCELLED means that it ended before the spawn had returned, or
+ * else that the calling actor did, in which case it may exist. Returns: INVALID_NAME,
+ * NOT_REGISTERED, TOO_LARGE, NOT_READY, NO_QUORUM, LIMIT_REACHED. By callback: ALREADY_EXISTS,
+ * NO_CANDIDATE, NO_QUORUM, TIMEOUT, or the error of pre_start. */
 covey_status covey_spawn(covey_system *system, const char *name, const covey_props *props,
                          covey_callback *done, void *context);
 
@@ -453,7 +456,8 @@ covey_status covey_request(covey_actor *self, covey_ref target, const covey_payl
 covey_status covey_cancel_request(covey_actor *self, covey_id id);
 
 /* Answers the current message. REFUSED if it wants no reply or already has one. If `receive`
- * fails, the asker gets its error. */
+ * fails, the asker gets its error; if it neither replies, defers nor forwards, the asker times out.
+ */
 covey_status covey_reply(covey_actor *self, uint32_t tag, const void *data, size_t size);
 
 /* Takes over the current message's reply, to give it later. Telling the returned handle answers the
@@ -474,9 +478,14 @@ covey_status covey_job_output(covey_job *job, uint32_t tag, const void *data, si
 covey_status covey_job_fail(covey_job *job, const char *message);
 
 /* Runs `work` off the loop and tells `target` its output, or COVEY_TAG_PIPE_FAILED. A deferred
- * reply gets the failure as its error. */
+ * reply gets the failure as its error. Also: MAILBOX_FULL if the target is behind already. */
 covey_status covey_pipe_to(covey_system *system, covey_ref target, covey_work *work,
                            const covey_payload *input);
+
+/* Runs `work` off the loop, and gives `done` its output as the reply. Unlike mail, that reaches a
+ * hook that has returned COVEY_LATER. Work that is CANCELLED still runs to its end. */
+covey_status covey_offload(covey_system *system, covey_work *work, const covey_payload *input,
+                           covey_callback *done, void *context);
 
 /* ---- Inside an actor ---------------------------------------------------------------------- */
 
@@ -500,7 +509,8 @@ covey_status covey_fail(covey_actor *self, const char *message);
 
 /* Ends a hook that returned COVEY_LATER. Until then the actor takes no mail, but the callbacks of
  * its calls still run. Every such hook must be finished, even if the actor is told to stop
- * meanwhile and its calls are cancelled; only covey_destroy() does not wait. */
+ * meanwhile and its calls are cancelled; only covey_destroy() does not wait, and after that `self`
+ * is invalid. Timers and covey_pipe_to() are mail: for blocking work use covey_offload(). */
 covey_status covey_finish(covey_actor *self, covey_status outcome);
 
 /* One COVEY_TAG_TERMINATED message when the target's present instance stops or its node is lost;

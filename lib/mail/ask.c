@@ -105,6 +105,7 @@ covey_ref covey_defer_reply(covey_actor *self)
         return NOBODY;
     const covey_ref reply = self->system->reply;
     self->system->reply = NOBODY;
+    self->system->reply_deferred = true;
     return reply;
 }
 

@@ -102,7 +102,7 @@ static void free_courier(struct courier *courier, const char *fault)
 {
     covey_system *system = courier->system;
     courier->ending = true;
-    if (routes_lose_courier(courier, fault) && system->stage < STAGE_CLOSING)
+    if (routes_lose_courier(courier, fault) && !system->destroyed)
         report_loss(courier, fault == NULL ? "the peer closed it" : fault);
     inlets_lose_courier(courier);
     watches_lose_courier(courier);

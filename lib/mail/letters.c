@@ -22,6 +22,12 @@ struct chunk *chunk_pool_take(struct chunk_pool *pool, const struct chunk *tail,
     if (grade >= ROOMY_GRADE && grade_capacity(grade) > pool->limit / 4 &&
         size > grade_capacity(ROOMY_GRADE) / 2)
         grade = CHUNK_GRADES;
+    while (grade == CHUNK_GRADES && pool->spare[grade] != NULL) {
+        struct chunk *spare = chunk_pool_pop(pool, grade);
+        if (spare->capacity >= size && spare->capacity / 2 <= size)
+            return spare;
+        heap_free(pool->heap, spare);
+    }
     const uint32_t capacity = grade < CHUNK_GRADES ? grade_capacity(grade) : size;
     struct chunk *chunk = heap_alloc(pool->heap, sizeof *chunk + capacity);
     if (chunk != NULL)
@@ -42,7 +48,7 @@ void letters_splice(struct letters *to, struct letters *from)
 
 void chunk_pool_empty(struct chunk_pool *pool)
 {
-    for (uint32_t grade = 0; grade < CHUNK_GRADES; grade++) {
+    for (uint32_t grade = 0; grade <= CHUNK_GRADES; grade++) {
         while (pool->spare[grade] != NULL)
             heap_free(pool->heap, chunk_pool_pop(pool, grade));
     }

@@ -62,7 +62,7 @@ struct chunk_pool {
     const struct heap *heap;
     size_t limit;
     size_t bytes;
-    struct chunk *spare[CHUNK_GRADES];
+    struct chunk *spare[CHUNK_GRADES + 1];
 };
 
 /* Start it as zeros. */
@@ -88,7 +88,7 @@ static inline struct chunk *chunk_pool_pop(struct chunk_pool *pool, uint32_t gra
 
 static inline void chunk_pool_give(struct chunk_pool *pool, struct chunk *chunk)
 {
-    if (chunk->grade == CHUNK_GRADES || pool->bytes + chunk->capacity > pool->limit) {
+    if (pool->bytes + chunk->capacity > pool->limit) {
         heap_free(pool->heap, chunk);
         return;
     }

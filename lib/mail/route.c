@@ -38,7 +38,9 @@ struct route {
     struct alarm alarm;
     uint64_t pause;
     uint64_t paused_until;
-    uint64_t shunned; /* the system that refused, or could not be reached */
+    uint64_t shunned;       /* the system that refused, or could not be reached */
+    bool blocked;           /* there is no running instance to send to */
+    uint32_t blocked_since; /* a millisecond; waiting for credit does not count */
     bool unreachable;
     bool resolving;
     bool absent;    /* there is no such actor */
@@ -248,10 +250,13 @@ static void drop_expired(covey_system *system, struct route *route)
 static void wait_until(covey_system *system, struct route *route, uint64_t until)
 {
     const uint32_t now = millisecond_now(system);
+    if (!route->blocked)
+        route->blocked_since = now;
+    route->blocked = true;
     while (route->waiting.length != 0) {
         struct letter first;
         letters_peek(&route->waiting, &first);
-        const uint32_t waited = now - first.note;
+        const uint32_t waited = (uint32_t)min_u64(now - first.note, now - route->blocked_since);
         if (waited < system->limits.route_wait_ms) {
             const uint64_t left = (system->limits.route_wait_ms - waited) * MILLISECOND;
             system_set_alarm(system, &route->alarm, min_u64(until, io_now(system->io) + left),
@@ -295,6 +300,7 @@ static void await_owner(covey_system *system, struct route *route, enum whereabo
 
 static void pump(covey_system *system, struct route *route)
 {
+    route->blocked = false;
     while (route->waiting.length != 0 && can_transmit(route)) {
         struct letter letter;
         letters_peek(&route->waiting, &letter);

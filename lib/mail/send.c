@@ -300,6 +300,17 @@ covey_status covey_tell_owned(covey_system *system, covey_ref target, uint32_t t
     return mail_send(system, target, &letter, WITHIN_LIMITS);
 }
 
+covey_status mail_check_room(covey_system *system, covey_ref target)
+{
+    covey_actor *actor = addressee(system, target);
+    if (actor == NULL)
+        return route_writers(system, target) == NULL ? COVEY_OK : mail_refuse_full(system);
+    if (!mailbox_is_full(actor, 0))
+        return COVEY_OK;
+    actor->congested = true;
+    return mail_refuse_full(system);
+}
+
 /* Where to wait for room at `target`, or NULL if there is room now. */
 static struct list *writers_of(covey_system *system, covey_ref target, covey_actor *actor)
 {

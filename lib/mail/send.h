@@ -16,6 +16,9 @@ enum admission {
 covey_status mail_send(covey_system *system, covey_ref target, const struct letter *letter,
                        enum admission admission);
 
+/* For mail that will come later, past the limits. Errors: MAILBOX_FULL. */
+covey_status mail_check_room(covey_system *system, covey_ref target);
+
 /* Makes a dead letter of it, and fails its asker. It is not released. */
 void mail_drop(covey_system *system, covey_ref target, const struct letter *letter,
                covey_status status, const char *cause);

@@ -5,6 +5,10 @@
 
 #include "lib/net/report.h"
 
+enum {
+    LEAST_BACKLOG_BYTES = 64 * 1024
+};
+
 struct listener {
     struct list link;
     covey_listener *call; /* NULL once unsubscribed, until no delivery can be walking the list */
@@ -14,6 +18,7 @@ struct listener {
 struct queued_event {
     struct list link;
     covey_event event;
+    size_t size;
     bool logged;
     _Alignas(8) char bytes[]; /* the letter, then the strings */
 };
@@ -80,15 +85,20 @@ static void enqueue(covey_system *system, const covey_event *event, bool logged)
 {
     if (system->stage == STAGE_CLOSED)
         return;
-    const size_t size = event->letter.size + text_size(event->node) + text_size(event->name) +
-                        text_size(event->message);
-    struct queued_event *queued = heap_alloc(&system->heap, sizeof *queued + size);
+    const size_t size = sizeof(struct queued_event) + event->letter.size + text_size(event->node) +
+                        text_size(event->name) + text_size(event->message);
+    /* Slow listeners may miss news of actors and dead letters, but none of the cluster. */
+    const uint64_t limit = max_u64(system->limits.mailbox.max_bytes, LEAST_BACKLOG_BYTES);
+    struct queued_event *queued =
+        logged || system->event_bytes < limit ? heap_alloc(&system->heap, size) : NULL;
     if (queued == NULL) {
         system->counters.dropped_events++;
         return;
     }
     queued->event = *event;
     queued->logged = logged;
+    queued->size = size;
+    system->event_bytes += size;
     if (event->letter.size != 0)
         queued->event.letter.data = memcpy(queued->bytes, event->letter.data, event->letter.size);
     char *at = queued->bytes + event->letter.size;
@@ -159,6 +169,7 @@ void events_deliver(covey_system *system)
         more = &queued->link != last;
         deliver(system, queued);
         list_remove(&queued->link);
+        system->event_bytes -= queued->size;
         heap_free(&system->heap, queued);
         free_unsubscribed(system);
         system_spend(system);

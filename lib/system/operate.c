@@ -95,7 +95,7 @@ void covey_each_metric(covey_system *system,
          true, counted->slow_handlers},
         {"covey_mail_links_broken_total", "Links that broke with mail on them.", true,
          counted->broken_links},
-        {"covey_events_dropped_total", "Events dropped for lack of memory.", true,
+        {"covey_events_dropped_total", "Events dropped because the listeners were behind.", true,
          counted->dropped_events},
     };
     system_enter(system);

@@ -29,6 +29,16 @@ static void stop_every_actor(covey_system *system)
     }
 }
 
+static bool is_mail_left(const covey_system *system)
+{
+    for (uint32_t i = 0; i < system->actors.used; i++) {
+        const covey_actor *actor = slots_at(&system->actors, i);
+        if (actor != NULL && actor->mailbox.length != 0)
+            return true;
+    }
+    return false;
+}
+
 /* From here on every call that would add work is refused, so this ends. */
 static void finish_work(covey_system *system)
 {
@@ -81,6 +91,7 @@ uint64_t shutdown_advance(covey_system *system)
 {
     const uint64_t now = io_now(system->io);
     if (system->destroyed) {
+        system->cut_short = true;
         shutdown_close(system);
         return NEVER;
     }
@@ -91,8 +102,10 @@ uint64_t shutdown_advance(covey_system *system)
         post_review(system);
         return enter_stage(system, STAGE_QUIESCING, now + system->lease / 4);
     case STAGE_QUIESCING:
-        if (now < system->stage_deadline && system_has_work(system))
-            return 0;
+        if (now < system->stage_deadline &&
+            (system_has_work(system) || atomic_load(&system->inbox.has_mail) ||
+             is_mail_left(system)))
+            return system->stage_deadline;
         stop_every_actor(system);
         return enter_stage(system, STAGE_STOPPING, now + 2 * system->lease);
     case STAGE_STOPPING:

@@ -15,7 +15,7 @@
 enum {
     MIB = 1024 * 1024,
     MESSAGE_BYTES_MAX = 1024 * MIB,
-    POOL_BYTES_MAX = 8 * MIB,
+    POOL_BYTES_MAX = 16 * MIB,
     DEFAULT_LEASE_MS = 2000
 };
 
@@ -110,7 +110,7 @@ static void init_containers(covey_system *system)
     const uint64_t targets = min_u64((uint64_t)limits->names + limits->actors, SLOTS_MAX);
     post->routes = (struct slots){.heap = heap, .limit = (uint32_t)targets};
     post->inlets = (struct slots){.heap = heap, .limit = SLOTS_MAX};
-    const uint64_t backlog = min_u64(limits->mailbox.max_bytes, 2 * (uint64_t)limits->route_bytes);
+    const uint64_t backlog = min_u64(limits->mailbox.max_bytes, 4 * (uint64_t)limits->route_bytes);
     system->chunks =
         (struct chunk_pool){.heap = heap, .limit = (size_t)min_u64(backlog, POOL_BYTES_MAX)};
 }
@@ -273,7 +273,10 @@ void system_closed(void *context)
     events_deliver(system);
     system->stage = STAGE_CLOSED;
     if (system->shutdown_done != NULL) {
-        const covey_result result = {.message = "", .node = ""};
+        const covey_result result = {
+            .status = system->cut_short ? COVEY_SHUTTING_DOWN : COVEY_OK,
+            .message = system->cut_short ? "the system was destroyed before it had shut down" : "",
+            .node = ""};
         system->shutdown_done(system, &result, system->shutdown_context);
     }
     system_leave(system);

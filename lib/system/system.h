@@ -74,8 +74,9 @@ struct covey_system {
     covey_ref sender;          /* its handle, or nobody */
     const covey_message *mail; /* what it is handling, or NULL */
     covey_ref reply;           /* that the message is still owed, or nobody */
-    uint32_t budget;           /* callbacks that the turn may still run */
-    uint64_t clock;            /* coarse, as of the end of the last callback */
+    bool reply_deferred;
+    uint32_t budget; /* callbacks that the turn may still run */
+    uint64_t clock;  /* coarse, as of the end of the last callback */
     uint64_t turn_ends;
     size_t first_chore;
 
@@ -97,6 +98,7 @@ struct covey_system {
     struct table watches_by_pair;
     struct list listeners;
     struct list events;
+    size_t event_bytes;
     struct table classes;
     const covey_class *last_class; /* spawns tend to come in runs */
     struct table spawns;           /* errands, by the name that they claim */
@@ -118,6 +120,7 @@ struct covey_system {
 
     unsigned depth; /* calls on the stack that must return before the system is freed */
     bool destroyed;
+    bool cut_short; /* before a shutdown had finished */
     uint64_t stage_deadline;
     uint64_t stage_progress;
     covey_callback *shutdown_done;

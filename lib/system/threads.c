@@ -257,33 +257,39 @@ static void carry_out(covey_system *system, const struct letter *order)
     }
 }
 
-void inbox_drain(covey_system *system)
+static void collect(struct inbox *inbox, bool for_the_last_time)
 {
-    struct inbox *inbox = &system->inbox;
-    const pthread_t self = pthread_self();
-    if (!atomic_load(&inbox->has_mail) && inbox->has_loop_thread &&
-        pthread_equal(inbox->loop_thread, self))
-        return;
-    struct letters orders = {0};
     pthread_mutex_lock(&inbox->lock);
-    inbox->loop_thread = self;
+    inbox->loop_thread = pthread_self();
     inbox->has_loop_thread = true;
-    letters_splice(&orders, &inbox->letters);
+    inbox->closed = for_the_last_time;
+    letters_splice(&inbox->taken, &inbox->letters);
     atomic_store(&inbox->has_mail, false);
     pthread_mutex_unlock(&inbox->lock);
+}
+
+void inbox_collect(covey_system *system)
+{
+    struct inbox *inbox = &system->inbox;
+    if ((inbox->taken.length == 0 && atomic_load(&inbox->has_mail)) || !inbox->has_loop_thread ||
+        !pthread_equal(inbox->loop_thread, pthread_self()))
+        collect(inbox, false);
+}
+
+void inbox_work(covey_system *system)
+{
+    struct letters *orders = &system->inbox.taken;
     struct chunk_pool no_pool = {.heap = &system->heap};
-    while (orders.length != 0) {
+    while (orders->length != 0 && system->budget != 0) {
         struct letter order;
-        letters_peek(&orders, &order);
+        letters_peek(orders, &order);
         carry_out(system, &order);
-        letters_pop(&orders, &no_pool, &order);
+        letters_pop(orders, &no_pool, &order);
+        system_spend(system);
     }
 }
 
 void inbox_close(covey_system *system)
 {
-    pthread_mutex_lock(&system->inbox.lock);
-    system->inbox.closed = true;
-    pthread_mutex_unlock(&system->inbox.lock);
-    inbox_drain(system);
+    collect(&system->inbox, true);
 }

@@ -9,6 +9,7 @@
 #include "lib/mail/letters.h"
 
 struct inbox {
+    struct letters taken; /* the loop's own: collected, but not yet carried out */
     atomic_bool has_mail; /* spares a turn the lock */
     pthread_mutex_t lock; /* for all of the rest */
     struct letters letters;
@@ -22,10 +23,13 @@ struct inbox {
 void inbox_init(struct inbox *inbox, const struct heap *heap);
 void inbox_free(struct inbox *inbox);
 
-/* Acts on what other threads have sent. */
-void inbox_drain(covey_system *system);
+/* Takes what other threads have sent, once the last lot is done. */
+void inbox_collect(covey_system *system);
 
-/* Drains it for the last time. */
+/* Acts on what was taken, while the turn has budget. */
+void inbox_work(covey_system *system);
+
+/* Takes the rest, and refuses any more. */
 void inbox_close(covey_system *system);
 
 #endif

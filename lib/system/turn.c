@@ -35,7 +35,8 @@ void system_note_delay(covey_system *system, uint64_t now)
 bool system_has_work(const covey_system *system)
 {
     return !list_is_empty(&system->runnable) || !list_is_empty(&system->due_calls) ||
-           !list_is_empty(&system->events) || post_has_work(&system->post);
+           !list_is_empty(&system->events) || post_has_work(&system->post) ||
+           system->inbox.taken.length != 0;
 }
 
 static void run_due_calls(covey_system *system)
@@ -46,8 +47,8 @@ static void run_due_calls(covey_system *system)
 /* The next turn begins with the chore after the one that used up this one, so none is starved. */
 void system_work(covey_system *system)
 {
-    static void (*const chores[])(covey_system *) = {post_work, events_deliver, run_due_calls,
-                                                     actors_run};
+    static void (*const chores[])(covey_system *) = {inbox_work, post_work, events_deliver,
+                                                     run_due_calls, actors_run};
     size_t next = system->first_chore;
     while (system->budget != 0 && system_has_work(system)) {
         chores[next](system);
@@ -85,7 +86,7 @@ static uint64_t serve(covey_system *system)
     system->clock = io_now_coarse(system->io);
     system->turn_ends = system->clock + TURN_TIME;
     system->budget = system->destroyed ? 0 : TURN_CALLBACKS;
-    inbox_drain(system);
+    inbox_collect(system);
     ring_alarms(system, now);
     system_work(system);
     if (system->destroyed)
@@ -105,7 +106,8 @@ uint64_t system_turn(void *context)
     if (system->stage != STAGE_SERVING || system->destroyed)
         next = min_u64(next, shutdown_advance(system));
     next = min_u64(next, alarms_next(&system->alarms));
-    if (system_has_work(system) || !list_is_empty(&system->post.due_couriers))
+    if (system_has_work(system) || !list_is_empty(&system->post.due_couriers) ||
+        atomic_load(&system->inbox.has_mail))
         next = 0;
     /* Once the io is closing it must not be asked for another turn. */
     system->turn_is_coming = system->stage >= STAGE_CLOSING;

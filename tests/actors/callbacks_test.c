@@ -100,6 +100,7 @@ static void call_the_system(covey_system *system)
     promised(covey_when_writable(system, other, count_report, NULL));
     promised(covey_ask(system, other, TAG_ECHO, NULL, 0, 0, count_report, NULL));
     tried(covey_pipe_to(system, other, do_nothing, NULL));
+    promised(covey_offload(system, do_nothing, NULL, count_report, NULL));
     promised(covey_stop(system, other, count_report, NULL));
     tried(covey_subscribe(system, ignore_event, NULL));
     tried(covey_unsubscribe(system, ignore_event, NULL));

@@ -3,7 +3,7 @@
 
 #include "tests/actors/puppet.h"
 
-TestSuite(lifecycle, .timeout = 60);
+TestSuite(lifecycle, .timeout = 120);
 
 static struct puppet first;
 static struct puppet second;

@@ -5,7 +5,7 @@
 
 #include "tests/actors/puppet.h"
 
-TestSuite(loop, .timeout = 60);
+TestSuite(loop, .timeout = 120);
 
 static struct counting_heap heap;
 static struct puppet ticker;

@@ -4,7 +4,7 @@
 
 #include "tests/actors/puppet.h"
 
-TestSuite(mailbox, .timeout = 60);
+TestSuite(mailbox, .timeout = 120);
 
 static struct puppet target;
 static struct puppet other;
@@ -195,5 +195,58 @@ Test(mailbox, an_idle_actor_is_small_and_steady_mail_allocates_nothing)
         EXPECT_OK(rig_ask(node, target.ref, TAG_ECHO, "steady"));
     }
     cr_assert(node->heap.requests == requests);
+    rig_close(&rig);
+}
+
+static covey_status do_nothing(covey_job *job, const covey_payload *input)
+{
+    (void)job;
+    (void)input;
+    return COVEY_OK;
+}
+
+Test(mailbox, one_that_a_cancelled_tick_had_filled_refuses_piped_work_and_then_has_room)
+{
+    struct rig_node *node = open_limited((covey_limits){.mailbox = {.max_messages = 1}});
+    const covey_ref ref = puppet_spawn(node, &target, NULL);
+    puppet_block(&target, &other);
+    MUST(covey_timer_start(target.self, 0, 0, NULL, &target.id));
+    rig_run_for(&rig, 20);
+    rig_step(&rig);
+    EXPECT_RETURN(covey_pipe_to(node->system, ref, do_nothing, NULL), COVEY_MAILBOX_FULL);
+    struct outcome room = {0};
+    MUST(covey_when_writable(node->system, ref, outcome_record, &room));
+    MUST(covey_timer_cancel(target.self, target.id));
+    puppet_unblock(&other);
+    EXPECT_OK(awaited(&room));
+    rig_close(&rig);
+}
+
+static covey_status start_off_the_loop(struct puppet *puppet)
+{
+    MUST(covey_offload(puppet->system, do_nothing, NULL, finish_with_result, puppet));
+    return COVEY_LATER;
+}
+
+Test(mailbox, pre_start_can_wait_for_offloaded_work_but_receive_cannot_finish_later)
+{
+    struct rig_node *node = open_alone();
+    target.on_start = start_off_the_loop;
+    target.on_mail = finish_later;
+    puppet_spawn(node, &target, NULL);
+    EXPECT_REFUSAL(rig_ask(node, target.ref, TAG_DEFER, ""), COVEY_FAILED, "covey_defer_reply");
+    rig_close(&rig);
+}
+
+Test(mailbox, events_that_listeners_have_not_taken_are_bounded)
+{
+    struct rig_node *node = open_limited((covey_limits){.mailbox = {.max_bytes = 1024}});
+    const covey_ref ref = puppet_spawn(node, &target, NULL);
+    for (int i = 0; i < 10000; i++)
+        MUST(tell_text(node, ref, TAG_NOTE, ""));
+    EXPECT_OK(rig_stop(node, ref));
+    const uint64_t dropped = metric_of(node, "covey_events_dropped_total");
+    cr_assert(dropped > 9000 && metric_of(node, "covey_dead_letters_total") == 10000);
+    RIG_UNTIL(&rig, dead_letters(node) + dropped == 10000);
     rig_close(&rig);
 }

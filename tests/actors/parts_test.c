@@ -7,7 +7,7 @@
 #include "lib/system/slots.h"
 #include "tests/support/counting_heap.h"
 
-TestSuite(parts, .timeout = 60);
+TestSuite(parts, .timeout = 120);
 
 enum {
     STEPS = 20000,

@@ -206,6 +206,18 @@ covey_status finish_later(struct puppet *puppet)
     return COVEY_LATER;
 }
 
+void finish_with_result(covey_system *system, const covey_result *result, void *context)
+{
+    (void)system;
+    const struct puppet *puppet = context;
+    MUST(covey_finish(puppet->self, result->status));
+}
+
+covey_status fail_second_start(struct puppet *puppet)
+{
+    return puppet->starts == 2 ? COVEY_IO_ERROR : COVEY_OK;
+}
+
 covey_status watch_next(struct puppet *puppet)
 {
     return covey_watch(puppet->self, puppet->next);

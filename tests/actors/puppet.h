@@ -79,7 +79,11 @@ void puppet_unblock(const struct puppet *blocker);
 
 /* Hooks. */
 covey_status finish_later(struct puppet *puppet);
+covey_status fail_second_start(struct puppet *puppet);
 covey_status watch_next(struct puppet *puppet);
+
+/* A covey_callback that finishes the hook of the puppet that is its context. */
+void finish_with_result(covey_system *system, const covey_result *result, void *context);
 
 covey_status tell_text(const struct rig_node *node, covey_ref target, uint32_t tag,
                        const char *text);

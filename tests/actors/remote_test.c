@@ -75,7 +75,7 @@ Test(remote, a_stuck_receiver_slows_its_sender_and_nobody_else)
 
 Test(remote, a_leave_hands_back_unhandled_mail_ahead_of_newer)
 {
-    open_with_freezable_host((covey_limits){.route_bytes = 32 * 1024});
+    open_with_freezable_host((covey_limits){.route_bytes = 32 * 1024, .route_wait_ms = 4000});
     puppet_spawn_named(host, "mover", &target, NULL);
     puppet_block(&target, &other);
     struct outcome from_host;
@@ -83,6 +83,7 @@ Test(remote, a_leave_hands_back_unhandled_mail_ahead_of_newer)
     begin_ask(host, target.ref, TAG_ECHO, "local", &from_host);
     begin_ask(home, target.ref, TAG_ECHO, "remote", &from_home);
     send_until_full();
+    rig_run_for(&rig, 4100); /* waiting for a slow actor must not count against route_wait_ms */
     rig_leave(host);
     expect_every_number();
     EXPECT_REPLY(awaited(&from_home), "remote");
@@ -308,6 +309,48 @@ Test(remote, children_are_suspended_with_their_parent_and_keep_their_mail)
     host->frozen = false;
     RIG_UNTIL(&rig, target.received == 1 && other.received == 1);
     cr_assert(target.resumptions == 1 && other.resumptions == 1 && target.starts == 1);
+    rig_close(&rig);
+}
+
+static covey_status let_go_through_other(struct puppet *puppet)
+{
+    MUST(covey_ask(puppet->system, other.ref, TAG_ECHO, NULL, 0, COVEY_FOREVER, finish_with_result,
+                   puppet));
+    return COVEY_LATER;
+}
+
+Test(remote, post_stop_finishes_without_a_lease_even_if_a_callback_was_waiting_for_one)
+{
+    open_with_freezable_host((covey_limits){0});
+    rig_add(&rig);
+    rig_form(&rig, 4);
+    rig_leave(home);
+    rig_settle(&rig);
+    const covey_props props = puppet_props(&target);
+    EXPECT_OK(rig_spawn_singleton(host, "leader", &props));
+    puppet_spawn(host, &other, NULL);
+    puppet_block(&target, &third);
+    target.on_stop = let_go_through_other;
+    host->frozen = true;
+    rig_crash(&rig.nodes[2]);
+    rig_crash(&rig.nodes[3]);
+    puppet_unblock(&third);
+    rig_run_for(&rig, 2500);
+    host->frozen = false;
+    RIG_UNTIL(&rig, rig_count_events(host, COVEY_EVENT_ACTOR_STOPPED, "leader") == 1);
+    cr_assert(target.stop_reason == COVEY_STOP_LEASE_LOST && other.received == 1);
+    rig_close(&rig);
+}
+
+Test(remote, an_actor_that_cannot_move_is_restarted_until_pre_start_succeeds)
+{
+    open_cluster(1);
+    target.on_start = fail_second_start;
+    puppet_spawn_named(home, "device", &target,
+                       &(covey_props){.relocation = COVEY_NOT_RELOCATABLE});
+    MUST(tell_text(home, target.ref, TAG_FAIL, "unplugged"));
+    EXPECT_OK(rig_ask(home, target.ref, TAG_ECHO, ""));
+    cr_assert(target.starts == 3);
     rig_close(&rig);
 }
 

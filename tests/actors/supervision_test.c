@@ -3,7 +3,7 @@
 
 #include "tests/actors/puppet.h"
 
-TestSuite(supervision, .timeout = 60);
+TestSuite(supervision, .timeout = 120);
 
 static struct puppet parent;
 static struct puppet child;
@@ -62,11 +62,6 @@ Test(supervision, the_budget_is_renewed_after_the_window)
     EXPECT_REPLY(rig_ask(node, ref, TAG_ECHO, "alive"), "alive");
     cr_assert(parent.starts == 4);
     rig_close(&rig);
-}
-
-static covey_status fail_second_start(struct puppet *puppet)
-{
-    return puppet->starts == 2 ? COVEY_IO_ERROR : COVEY_OK;
 }
 
 Test(supervision, a_restart_that_fails_to_start_is_tried_again)

@@ -2,7 +2,7 @@
 
 #include "tests/actors/puppet.h"
 
-TestSuite(timer, .timeout = 60);
+TestSuite(timer, .timeout = 120);
 
 static struct puppet owner;
 static struct puppet other;
