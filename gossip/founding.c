@@ -48,14 +48,12 @@ void founding_propose(struct node *node, const struct address *seeds, size_t cou
 static void adopt(struct node *node, const struct seat_table *table)
 {
     const bool is_merge = node->table.founded;
+    if (is_merge)
+        node->next_merge = node->now + node->lease / 4;
     change_founding(node, table);
     sync_catch_up_again(node);
-    /* The new witnesses will soon expect rounds from everyone on this side. A notice can itself
-     * cause an adoption, so they are paced, or rival tables in flight would multiply. */
-    if (!is_merge || node->now < node->next_merge_notice)
-        return;
-    node->next_merge_notice = node->now + node->lease / 4;
-    for (size_t i = 0; i < node->members.count; i++) {
+    /* The new witnesses will soon expect rounds from everyone on this side. */
+    for (size_t i = 0; is_merge && i < node->members.count; i++) {
         const struct member *member = node->members.all[i];
         if (member != node->self && member_is_live(member))
             packet_send_notice(node, &member->address);
@@ -89,7 +87,9 @@ bool founding_meet(struct node *node, const struct address *from, const struct s
         founding_set_table(node, &merged);
         return true;
     }
-    if (table->founded && (!node->table.founded || seats_prevail(table, &node->table))) {
+    /* Pruning shortens a history, so old tables in flight could unseat each other for ever. */
+    const bool prevails = node->now >= node->next_merge && seats_prevail(table, &node->table);
+    if (table->founded && (!node->table.founded || prevails)) {
         adopt(node, table);
         return true;
     }

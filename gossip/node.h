@@ -137,7 +137,7 @@ struct node {
     struct tenures tenures;
     struct departure departure;
     struct findings findings;
-    uint64_t next_merge_notice;
+    uint64_t next_merge; /* with a cluster that was founded apart */
 
     struct writer packet;
     const struct member *packet_owner;
