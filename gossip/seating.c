@@ -217,21 +217,12 @@ void seating_note_heard(struct node *node, const struct address *address)
     }
 }
 
-static void set_phase(struct seat_table *table, seat_set seats, enum seat_phase phase)
-{
-    while (seats != 0)
-        table->seats[seat_take(&seats)].phase = phase;
-}
-
 static void dismiss(struct node *node, const struct address *address)
 {
     struct seat_table table = node->table;
-    set_phase(&table, seats_at(&table, node_voting_seats(node), address), SEAT_VACATED);
-    const struct electorate rest = electorate_of(&table);
-    if ((rest.seated | rest.changing) == 0) {
-        const size_t own = seats_enter(&table, &node->address);
-        set_phase(&table, own == SEATS_MAX ? 0 : seat_bit(own), SEAT_SEATED);
-    }
+    for (seat_set seats = seats_at(&table, node_voting_seats(node), address); seats != 0;)
+        table.seats[seat_take(&seats)].phase = SEAT_VACATED;
+
     founding_set_table(node, &table);
     for (size_t i = 0; i < node->members.count; i++) {
         struct member *member = node->members.all[i];
@@ -263,9 +254,27 @@ static void step_dismissals(struct node *node)
     }
 }
 
+/* Dismissals can leave no seat at all. Then the member that would be seated next seats itself. */
+static void reseat(struct node *node)
+{
+    if (!node->table.founded || (node->self->profile.flags & MEMBER_SEATABLE) == 0)
+        return;
+    for (size_t i = 0; i < node->members.count; i++) {
+        const struct member *member = node->members.all[i];
+        if (member_is_live(member) && (member->profile.flags & MEMBER_SEATABLE) != 0 &&
+            member_id(member) < member_id(node->self))
+            return;
+    }
+    struct seat_table table = node->table;
+    seats_enter(&table, &node->address);
+    founding_set_table(node, &table);
+}
+
 void seating_step(struct node *node)
 {
     step_dismissals(node);
+    if (node_voting_seats(node) == 0)
+        reseat(node);
     if (node->table.charter.diskless || !node_has_quorum(node))
         return;
     if (node->electorate.changing != 0 && node_seats_of(node, node->self) != 0)

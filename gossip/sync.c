@@ -57,7 +57,8 @@ void sync_note_gap(struct node *node, const struct member *peer)
 /* Whether there is any sign that the cluster was running before this node started. */
 static bool has_past(const struct node *node)
 {
-    return node->boot_ceiling != 0 || node->era.known.current > 1 || node->sync.has_heard_of_past;
+    return node->boot_ceiling != 0 || node->era.known.current > 1 || node->sync.has_heard_of_past ||
+           seats_in_phase(&node->table, SEAT_VACATED) != 0;
 }
 
 /* ---- Answering a pull ---- */
@@ -342,7 +343,7 @@ static void choose_pull(struct node *node, seat_set others)
     /* A node that has left gets no rounds answered, but must learn where its names went. */
     if (node->self->left && node_is_due(node, sync->next_pull)) {
         sync->next_pull = node->now + node->lease / 100;
-        pull_from_one_of(node, others);
+        pull_from_one_of(node, others != 0 ? others : node_voting_seats(node));
         return;
     }
     if (sync->wanted == 0 || !node_is_due(node, sync->next_pull))

@@ -303,6 +303,7 @@ struct instance *ledger_start(struct node *node, struct life *life, covey_actor 
     }
     name->life = life;
     name->starts++;
+    name->was_pinned |= life->traits.pinned;
     name->overlaps += !list_is_empty(&name->instances);
 
     struct instance *instance = world_alloc(world, sizeof *instance);

@@ -31,6 +31,7 @@ struct name {
     struct life *life;     /* the latest to have started, or NULL */
     struct list instances; /* that have not ended, oldest first */
     unsigned starts;
+    bool was_pinned;     /* one of its instances could not move */
     unsigned overlaps;   /* starts while an earlier instance, leased or not, had not ended */
     unsigned contenders; /* spawns that have not been refused */
 

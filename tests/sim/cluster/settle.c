@@ -146,8 +146,9 @@ static void survey_promises(struct survey *survey)
         uint64_t promised_at = name_promised_at(name);
         if (promised_at == 0 || name_instance(name) != NULL)
             continue;
-        /* A split brain must not end with no instance, unless one side stopped the name. */
-        if (ledger->split_brain && name->stopped_until != 0)
+        /* A split brain must not end with no instance, unless one side stopped the name, or the
+         * winner could not move and was evicted. */
+        if (ledger->split_brain && (name->stopped_until != 0 || name->was_pinned))
             continue;
         if (ledger->warned_at < promised_at || !ledger_excuses(ledger, promised_at))
             object(survey, "an actor is lost: %s runs nowhere", name->text);
