@@ -40,7 +40,9 @@ struct route {
     uint64_t paused_until;
     uint64_t shunned;       /* the system that refused, or could not be reached */
     bool blocked;           /* there is no running instance to send to */
-    uint32_t blocked_since; /* a millisecond; waiting for credit does not count */
+    bool on_trial;          /* there seems to be one, but it has handled nothing yet */
+    uint32_t blocked_since; /* in milliseconds; waiting for credit does not count */
+    uint32_t trial_began;
     bool unreachable;
     bool resolving;
     bool absent;    /* there is no such actor */
@@ -246,13 +248,21 @@ static void drop_expired(covey_system *system, struct route *route)
                  "no running instance could be reached within limits.route_wait_ms");
 }
 
+/* An owner that refuses at once does not start the wait afresh, or mail could bounce for ever. */
+static void note_blocked(const covey_system *system, struct route *route, uint32_t now)
+{
+    const bool bounced =
+        route->on_trial && (now - route->trial_began) * MILLISECOND < system->lease;
+    if (!route->blocked && !bounced)
+        route->blocked_since = now;
+    route->blocked = true;
+}
+
 /* Leaves the mail waiting until `until` at the latest, and drops what has waited too long. */
 static void wait_until(covey_system *system, struct route *route, uint64_t until)
 {
     const uint32_t now = millisecond_now(system);
-    if (!route->blocked)
-        route->blocked_since = now;
-    route->blocked = true;
+    note_blocked(system, route, now);
     while (route->waiting.length != 0) {
         struct letter first;
         letters_peek(&route->waiting, &first);
@@ -300,7 +310,11 @@ static void await_owner(covey_system *system, struct route *route, enum whereabo
 
 static void pump(covey_system *system, struct route *route)
 {
-    route->blocked = false;
+    if (route->blocked) {
+        route->blocked = false;
+        route->on_trial = true;
+        route->trial_began = millisecond_now(system);
+    }
     while (route->waiting.length != 0 && can_transmit(route)) {
         struct letter letter;
         letters_peek(&route->waiting, &letter);
@@ -497,6 +511,8 @@ static bool receive_credit(covey_system *system, struct route *route, const stru
     route->in_flight -= load_u32(credit->data);
     route->window = credit->tag;
     route->pause = 0;
+    route->on_trial = false;
+    system->post.credits++;
     if (route->waiting.length != 0)
         route_wake(system, route);
     return true;
@@ -510,7 +526,10 @@ static bool receive_return(covey_system *system, struct route *route, const stru
     struct call *call = own_call(system, letter);
     if (call != NULL)
         list_remove(&call->place);
-    if (!route_stash(system, &route->returned, letter))
+    note_blocked(system, route, millisecond_now(system));
+    struct letter returned = *letter;
+    returned.note = route->blocked_since;
+    if (!letters_push(&route->returned, &system->chunks, &returned))
         mail_drop(system, route->target, letter, COVEY_NO_MEMORY, "out of memory");
     return true;
 }

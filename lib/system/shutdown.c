@@ -4,6 +4,10 @@
 #include "lib/system/call.h"
 #include "lib/system/events.h"
 
+enum {
+    FLUSH_LEASES_MAX = 15
+};
+
 covey_status covey_shutdown(covey_system *system, covey_callback *done, void *context)
 {
     if (system->stage != STAGE_SERVING || system->destroyed)
@@ -74,12 +78,13 @@ static uint64_t enter_stage(covey_system *system, enum stage stage, uint64_t dea
     return 0;
 }
 
-/* Mail that is still moving earns more time; a peer that has stopped reading does not. */
+/* Mail that is being handled earns more time, up to a limit. Mail that bounces earns none. */
 static uint64_t flush(covey_system *system, uint64_t now)
 {
-    if (system->stage_progress != system->counters.sent_remote) {
-        system->stage_progress = system->counters.sent_remote;
-        system->stage_deadline = now + 2 * system->lease;
+    if (system->stage_progress != system->post.credits) {
+        system->stage_progress = system->post.credits;
+        system->stage_deadline =
+            max_u64(system->stage_deadline, min_u64(now + 2 * system->lease, system->flush_limit));
     }
     if (now < system->stage_deadline && !post_is_settled(system))
         return system->stage_deadline;
@@ -115,6 +120,7 @@ uint64_t shutdown_advance(covey_system *system)
         if (system->jobs != 0 && system->cluster != NULL && now < system->stage_deadline)
             return system->stage_deadline;
         post_review(system);
+        system->flush_limit = now + FLUSH_LEASES_MAX * system->lease;
         return enter_stage(system, STAGE_FLUSHING, now + 2 * system->lease);
     default:
         return flush(system, now);

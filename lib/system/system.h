@@ -60,6 +60,7 @@ struct post {
     struct list due_couriers;
     uint64_t courier_serial;
     struct alarm sweep;
+    uint64_t credits;  /* received; each shows that mail has been handled */
     uint32_t resolves; /* that routes have in flight */
     bool view_changed;
 };
@@ -123,6 +124,7 @@ struct covey_system {
     bool cut_short; /* before a shutdown had finished */
     uint64_t stage_deadline;
     uint64_t stage_progress;
+    uint64_t flush_limit;
     covey_callback *shutdown_done;
     void *shutdown_context;
 
