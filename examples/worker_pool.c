@@ -106,8 +106,12 @@ static void submit_when_ready(covey_system *node, const covey_event *event, void
     if (event->kind != COVEY_EVENT_READY)
         return;
     covey_unsubscribe(node, submit_when_ready, context);
-
     struct batch *batch = context;
+    if (batch->count == 0) {
+        fputs("ready to host workers\n", stderr);
+        return;
+    }
+
     covey_props props = {.class_name = "worker"};
     covey_ref workers[WORKERS];
     for (int i = 0; i < WORKERS; i++) {
@@ -141,8 +145,7 @@ int main(int argc, char **argv)
 
     struct batch batch = {.jobs = argv + 5, .count = argc - 5};
     if (covey_register(node, &(covey_class){.name = "worker", .receive = take_job}) != COVEY_OK ||
-        (batch.count > 0 && covey_subscribe(node, submit_when_ready, &batch) != COVEY_OK) ||
-        covey_run(node) != COVEY_OK)
+        covey_subscribe(node, submit_when_ready, &batch) != COVEY_OK || covey_run(node) != COVEY_OK)
         fail(&batch, covey_last_error(node));
     covey_destroy(node);
     return batch.failed;

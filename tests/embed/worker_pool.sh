@@ -22,6 +22,8 @@ expect() {
 seeds=${address[a]},${address[b]}
 start a "$program"
 start b "$program"
+await "the first host" grep -q ready "$work/a.log"
+await "the second host" grep -q ready "$work/b.log"
 submit 10 1000 1000000 || fail "the first batch failed"
 for node in a b c; do
     expect 2 "worker runs on ${address[$node]}$"
