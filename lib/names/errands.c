@@ -256,8 +256,8 @@ static void report_to(struct directory *directory, const struct client *client)
     packet_send(node, &client->address);
 }
 
-/* A caller that has given up wants nothing built. One that is silent for the whole retention has
- * no errand on its way either. */
+/* A caller that has given up, or is gone, wants nothing built. One that is silent for the whole
+ * retention has no errand on its way either. */
 static void sweep(struct directory *directory)
 {
     const struct node *node = &directory->node;
@@ -267,9 +267,11 @@ static void sweep(struct directory *directory)
             drop_client(client);
             continue;
         }
+        const struct member *caller = members_find(node, client->member);
+        const bool is_waiting = caller != NULL && member_is_present(caller);
         LIST_EACH(entry, &client->errands) {
             struct errand *errand = CONTAINER_OF(entry, struct errand, in_client);
-            if (errand->is_decided || node->now < errand->deadline)
+            if (errand->is_decided || (is_waiting && node->now < errand->deadline))
                 continue;
             bid_cancel(&errand->bid);
             errand->is_decided = true;

@@ -225,6 +225,7 @@ void settle_race(struct sim *sim, struct name *name, size_t racers)
 {
     struct call *calls[RACERS_MAX];
     REQUIRE(sim, racers <= RACERS_MAX);
+    const uint64_t began_at = sim->world.now;
     unsigned starts = name->starts;
     for (size_t i = 0; i < racers; i++) {
         struct node *racer = await_caller(sim);
@@ -241,6 +242,9 @@ void settle_race(struct sim *sim, struct name *name, size_t racers)
                        covey_status_name(status));
         winners += status == COVEY_OK;
     }
+    /* An errand whose caller has turned elsewhere, or died, can still join the race. */
+    if (name->starts != starts && name->life->asked_at < began_at && winners == 0)
+        winners = 1;
     if (winners != 1 || name->starts != starts + 1)
         world_fail(&sim->world, "a race for %s has %u winners and %u constructors", name->text,
                    winners, name->starts - starts);
