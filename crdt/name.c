@@ -4,21 +4,28 @@
 
 #include "base/wire.h"
 
-static bool is_letter_or_digit(uint8_t c)
-{
-    return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z');
-}
+enum {
+    INSIDE = 1,
+    ANYWHERE = 3
+};
+
+/* Where each byte may stand. A table, since every lookup checks its name. */
+#define TEN(first)                                                                                 \
+    [(first)] = ANYWHERE, ANYWHERE, ANYWHERE, ANYWHERE, ANYWHERE, ANYWHERE, ANYWHERE, ANYWHERE,    \
+    ANYWHERE, ANYWHERE
+#define ALPHABET(first)                                                                            \
+    TEN(first), TEN((first) + 10), ANYWHERE, ANYWHERE, ANYWHERE, ANYWHERE, ANYWHERE, ANYWHERE
+static const uint8_t places[UINT8_MAX + 1] = {['-'] = INSIDE, ['.'] = INSIDE, ['_'] = INSIDE,
+                                              TEN('0'),       ALPHABET('A'),  ALPHABET('a')};
 
 bool name_is_valid(struct bytes name)
 {
-    if (name.size == 0 || name.size > NAME_SIZE_MAX || !is_letter_or_digit(name.data[0]))
+    if (name.size == 0 || name.size > NAME_SIZE_MAX || places[name.data[0]] != ANYWHERE)
         return false;
-    for (size_t i = 1; i < name.size; i++) {
-        const uint8_t c = name.data[i];
-        if (!is_letter_or_digit(c) && c != '-' && c != '_' && c != '.')
-            return false;
-    }
-    return true;
+    uint8_t allowed = INSIDE;
+    for (size_t i = 1; i < name.size; i++)
+        allowed &= places[name.data[i]];
+    return allowed != 0;
 }
 
 struct name_id name_id_of(struct bytes name)
