@@ -134,9 +134,11 @@ static void attempt(struct name_call *call, const struct member *target)
     struct directory *directory = call->directory;
     struct calls *calls = &directory->calls;
     const struct claim *head = registry_head(&directory->node.registry, call->bid.id);
-    call->bid.retries_after = call->has_sent_errand || call->bid.has_held ? call->first_head : 0;
-    if (call->first_head == 0)
+    call->bid.retries_after = is_in_doubt(call) ? call->first_head : 0;
+    if (!is_in_doubt(call)) {
         call->first_head = head == NULL ? 1 : head->fields.stamp + 1;
+        call->first_era = directory->node.era.known.current;
+    }
     call->target = target->address;
     call->ticket = call->kind == NAME_CALL_SPAWN
                        ? ticket_take(&directory->placement, target, call->bid.rotation)
@@ -162,6 +164,12 @@ static void advance_spawn(struct name_call *call)
     if (owner_of(head) != NULL && head->fields.lineage == call->bid.lineage) {
         call->bid.rotation = 0;
         attempt(call, owner_of(head));
+        return;
+    }
+    /* It may have run and been stopped so long ago that nobody remembers. */
+    if (head == NULL && is_in_doubt(call) &&
+        node->era.known.forgot > call->first_era + STALE_TICKS) {
+        name_call_take_result(call, BID_STOPPED, 0, (struct bytes){NULL, 0});
         return;
     }
     const struct member *target = NULL;

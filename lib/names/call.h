@@ -32,7 +32,9 @@ struct name_call {
     enum bid_outcome outcome;
     char *message;
     uint64_t patient_until; /* for a singleton that is between owners */
-    uint64_t first_head;    /* one above the head's stamp at the first attempt, or 0 before that */
+    uint64_t
+        first_head; /* one above the head's stamp, when the first attempt that may have run began */
+    uint64_t first_era; /* likewise, the era */
     uint64_t sent_at;
     struct ticket ticket;
     struct address target;
@@ -46,6 +48,12 @@ struct name_call {
 static inline bool wants_singleton(const struct name_call *call)
 {
     return call->kind == NAME_CALL_SPAWN && (call->bid.traits & CLAIM_SINGLETON) != 0;
+}
+
+/* Whether an attempt whose outcome is unknown may have built the actor. */
+static inline bool is_in_doubt(const struct name_call *call)
+{
+    return call->has_sent_errand || call->bid.has_held;
 }
 
 /* The member that runs a name, or NULL. */

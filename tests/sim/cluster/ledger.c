@@ -246,6 +246,9 @@ void ledger_acknowledge_stop(struct ledger *ledger, struct life *life)
         life->stop_acknowledged_at = ledger->world->now;
     LIST_EACH(link, &life->name->instances) {
         const struct instance *instance = CONTAINER_OF(link, struct instance, in_name);
+        /* After names were lost, the stop may be of a life that came back and beat this one. */
+        if (instance->stopping && ledger->warned_at != 0)
+            continue;
         if (instance->life == life && instance_has_lease(instance) && !ledger->split_brain)
             world_fail(ledger->world, "a stop is acknowledged, yet %s runs on %s", life->name->text,
                        instance->node->host->name);

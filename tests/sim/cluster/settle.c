@@ -254,6 +254,10 @@ void settle_exercise(struct sim *sim)
 {
     LIST_EACH(link, &sim->ledger.all_names) {
         struct name *name = CONTAINER_OF(link, struct name, link);
+        /* The winner of a conflict can lose its lease for a moment, until the loser has conceded.
+         */
+        if (name_instance(name) == NULL && sim->ledger.split_brain)
+            settle_converge(sim, MINUTE);
         if (name_instance(name) == NULL)
             settle_race(sim, name, 2);
         settle_ask(await_caller(sim), name);
