@@ -62,6 +62,8 @@ uint64_t tenure_save(struct tenure *tenure, struct bytes checkpoint)
 void tenure_close_claim(struct node *node, struct claim **claim, enum claim_state state)
 {
     struct claim *closing = *claim;
+    const struct tenure *tenure = closing->tenure;
+    const bool ends_name = state == CLAIM_STOPPED && closing->is_head && !tenure->is_spawn;
     *claim = NULL;
     closing->tenure = NULL;
     struct claim_record record = registry_record(&node->registry, closing);
@@ -72,10 +74,10 @@ void tenure_close_claim(struct node *node, struct claim **claim, enum claim_stat
             record.fields.releases = 0;
         record.fields.releases = (uint8_t)min_u64(record.fields.releases + 1U, UINT8_MAX);
     }
-    /* Claims that lost to the head must not come forward once it has stopped. */
+    /* Claims that lost to the head must not come forward once it has stopped, unless it never ran.
+     */
     for (const struct claim *rival = registry_first(&node->registry, claim_id(closing));
-         rival != NULL && state == CLAIM_STOPPED && closing->is_head;
-         rival = registry_next(rival)) {
+         rival != NULL && ends_name; rival = registry_next(rival)) {
         if (rival != closing && state_has_actor(rival->fields.state))
             record.fields.after = max_u64(record.fields.after, rival->fields.stamp);
     }

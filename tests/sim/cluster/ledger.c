@@ -270,7 +270,9 @@ void ledger_receive(struct instance *instance, size_t sender, uint32_t process, 
     if (name->last_mail == NULL)
         name->last_mail = world_alloc(world, world->host_count * sizeof *name->last_mail);
     struct last_mail *last = &name->last_mail[sender];
-    if (process == last->process && mail < last->id && !ledger->split_brain)
+    /* An instance that comes back after names were lost still has its old mail. */
+    const bool has_come_back = ledger->warned_at != 0 && instance->token < name->top_token;
+    if (process == last->process && mail < last->id && !ledger->split_brain && !has_come_back)
         world_fail(world, "mail is out of order: %s gets %" PRIu64 " after %" PRIu64 " from %s",
                    name->text, mail, last->id, world->hosts[sender].name);
     if (process >= last->process)
