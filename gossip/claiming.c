@@ -84,6 +84,8 @@ static enum verdict judge_retry(const struct claim *head, enum bid_outcome *outc
  * have been that attempt's, so the bid can neither run again nor be told that it never did. */
 static bool may_have_run(const struct bid *bid, const struct claim *head)
 {
+    if (bid->has_held && claim_takes_name(head))
+        return true; /* it lost a conflict */
     const uint64_t last_ended = claim_takes_name(head) ? head->fields.after : head->fields.stamp;
     return bid->retries_after != 0 && last_ended >= bid->retries_after;
 }
