@@ -318,7 +318,8 @@ static bool update(struct registry *registry, struct claim *claim,
     claim->is_superseded |= has_actor && record->ticks_left <= STALE_TICKS;
     if (has_ended(claim))
         expire_in(registry, claim, record->ticks_left);
-    registry->highest_stamp = max_u64(registry->highest_stamp, claim->fields.stamp);
+    registry->highest_stamp =
+        max_u64(registry->highest_stamp, max_u64(claim->fields.stamp, claim->fields.after));
     settle(registry, claim_id(claim));
     return true;
 }

@@ -20,7 +20,7 @@ struct registry {
     size_t claim_count;
     size_t max_claims;
     size_t actor_count;       /* heads that are held or released */
-    uint64_t highest_stamp;   /* ever merged */
+    uint64_t highest_stamp;   /* ever merged, as a stamp or as `after` */
     uint64_t forgotten_stamp; /* the highest that has expired */
 
     /* A claim to the name, or the standing of a claim's owner, changed. `head` may be NULL. The
