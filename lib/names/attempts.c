@@ -182,7 +182,7 @@ static void advance_spawn(struct name_call *call)
         const bool takes_turn = call->strategy == COVEY_ROUND_ROBIN && !wants_singleton(call);
         call->bid.rotation = takes_turn ? (uint8_t)(roles_rotation(target, role) + 1) : 0;
         attempt(call, target);
-    } else if (claim_takes_name(head) && wants_singleton(call) &&
+    } else if (head != NULL && claim_takes_name(head) && wants_singleton(call) &&
                (head->fields.traits & CLAIM_SINGLETON)) {
         name_call_take_result(call, BID_TAKEN, 0, (struct bytes){NULL, 0});
     } else if ((call->strategy != COVEY_LOCAL || wants_singleton(call)) &&
