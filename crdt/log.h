@@ -32,6 +32,13 @@ static inline struct claim *claim_in_log(struct list *entry)
     return CONTAINER_OF(entry, struct claim, in_log);
 }
 
+/* The order of claims: by stamp, then by owner. */
+static inline bool claim_is_lower(const struct claim *a, const struct claim *b)
+{
+    return a->fields.stamp != b->fields.stamp ? a->fields.stamp < b->fields.stamp
+                                              : a->log->owner < b->log->owner;
+}
+
 void log_init(struct log *log, uint64_t owner);
 
 /* The last entry with a seq of at most `seq`, or the list's head. Quick near either end, and near

@@ -87,9 +87,7 @@ static bool beats(const struct claim *a, const struct claim *b)
         return is_running(a);
     if (claim_is_orphan(a) != claim_is_orphan(b))
         return claim_is_orphan(a);
-    const bool lower = a->fields.stamp != b->fields.stamp ? a->fields.stamp < b->fields.stamp
-                                                          : a->log->owner < b->log->owner;
-    return lower == is_running(a);
+    return claim_is_lower(a, b) == is_running(a);
 }
 
 static bool supersedes(const struct claim *by, const struct claim *claim)

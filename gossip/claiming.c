@@ -139,12 +139,6 @@ static enum verdict judge_head(const struct tenure *tenure, const struct claim *
     return claim_is_orphan(head) && head->fields.stamp == bid->replaces ? GO_ON : GIVE_UP;
 }
 
-static bool is_lower(const struct claim *a, const struct claim *b)
-{
-    return a->fields.stamp != b->fields.stamp ? a->fields.stamp < b->fields.stamp
-                                              : a->log->owner < b->log->owner;
-}
-
 static bool is_contender(const struct claim *claim)
 {
     return claim->fields.state == CLAIM_PENDING && claim->log->standing == OWNER_PRESENT;
@@ -155,7 +149,7 @@ static bool must_yield(const struct tenure *tenure, const struct claim *rivals)
 {
     for (const struct claim *rival = rivals; rival != NULL; rival = registry_next(rival)) {
         if (rival != tenure->claim && is_contender(rival) && !rival->is_superseded &&
-            (tenure->claim == NULL || is_lower(rival, tenure->claim)))
+            (tenure->claim == NULL || claim_is_lower(rival, tenure->claim)))
             return true;
     }
     return false;

@@ -6,7 +6,7 @@ uint64_t lease_serve_until(const struct node *node, uint64_t from)
 {
     if (from == 0 || !node->has_enough_members)
         return 0;
-    return node->table.charter.keep_serving ? NEVER : from + node->lease / 10 * 7;
+    return node_serving_end(node, from);
 }
 
 static uint64_t lease_from(const struct tenure *tenure)

@@ -55,8 +55,7 @@ static uint64_t quorum_end(const struct node *node)
 {
     if (node->rounds.quorum_from == 0 || node->self->gone)
         return 0;
-    return node->table.charter.keep_serving ? NEVER
-                                            : node->rounds.quorum_from + node->lease / 10 * 7;
+    return node_serving_end(node, node->rounds.quorum_from);
 }
 
 bool node_has_quorum(const struct node *node)

@@ -184,6 +184,12 @@ static inline uint64_t node_lease_span(const struct node *node)
     return node->lease / 10 * 9;
 }
 
+/* Until when a round that began at `from` lets this node serve. */
+static inline uint64_t node_serving_end(const struct node *node, uint64_t from)
+{
+    return node->table.charter.keep_serving ? NEVER : from + node->lease / 10 * 7;
+}
+
 static inline uint64_t node_oldest_valid_round(const struct node *node)
 {
     return max_u64(node->now, node_lease_span(node)) - node_lease_span(node) + 1;
